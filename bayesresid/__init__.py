@@ -1,0 +1,1 @@
+"""Survival from onset, from the residual lifetimes of a prevalent cohort."""

@@ -1,0 +1,5 @@
+"""The error that bad input raises."""
+
+
+class DataError(ValueError):
+    """Input that cannot be analysed as it stands. The message names the cause and the mend."""
