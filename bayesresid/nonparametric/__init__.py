@@ -1,0 +1,1 @@
+"""Nonparametric estimators and tests, as pure functions of arrays."""
