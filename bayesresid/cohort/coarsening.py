@@ -76,7 +76,10 @@ class Spans:
         self.lower = np.where(stated, self.lower, np.where(event, start, middle))
         self.upper = np.where(event & ~stated, end, self.upper)
         how = "to the nearest" if rounding == "nearest" else f"{rounding} to a"
-        self.notes.append(f"Times were rounded {how} multiple of {listing(np.unique(unit), 4)}.")
+        units = listing(np.unique(unit), 4)
+        self.notes.append(
+            f"Times were rounded {how} multiple of {' or '.join(units.rsplit(', ', 1))}."
+        )
 
     def truncate(self, cutoff: Any) -> None:
         """Drop the rows recorded at or beyond the cut-off, and condition the rest on that."""

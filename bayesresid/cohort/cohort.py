@@ -11,19 +11,19 @@ from numpy.typing import ArrayLike, NDArray
 
 from bayesresid.cohort.coarsening import Spans
 from bayesresid.cohort.columns import (
-    MAX_ROWS,
     Flags,
     Floats,
     Origin,
     as_floats,
+    check_rows,
     counted,
     numbers,
     vector,
 )
 from bayesresid.cohort.description import describe
-from bayesresid.cohort.design import Design, design_codes, design_named, survey_codes
+from bayesresid.cohort.design import Design, design_named, onsets, weighting
 from bayesresid.cohort.events import event_flags
-from bayesresid.cohort.frames import as_frame
+from bayesresid.cohort.frames import covariate_frame
 from bayesresid.errors import DataError
 
 if TYPE_CHECKING:
@@ -120,13 +120,10 @@ class Cohort:
         origin = origin or Origin()
         times = numbers(time, "time", origin)
         n = len(times)
-        if not 0 < n <= MAX_ROWS:
-            raise DataError(
-                f"There are {n:,} rows, and the limit is {MAX_ROWS:,}. Merge equal rows with counts=."
-                if n
-                else "There are no rows. Give at least one time."
-            )
-        designs, before, onset_notes = _onsets(design, time_before, origin, n)
+        if n == 0:
+            raise DataError("There are no rows. Give at least one time.")
+        check_rows(n)
+        designs, before, onset_notes = onsets(design, time_before, origin, n)
         ends = (
             None if upper is None else as_floats(vector(upper, "upper", origin, n), "upper", origin)
         )
@@ -151,8 +148,8 @@ class Cohort:
             name: getattr(spans, name) for name in ("time", "event", "lower", "upper", "truncation")
         }
         state |= {"time_before": before, "design": designs}
-        state |= _weighting(counts, weights, strata, clusters, origin, n)
-        state["_covariates"] = _covariate_frame(covariates, n)
+        state |= weighting(counts, weights, strata, clusters, origin, n)
+        state["_covariates"] = covariate_frame(covariates, n)
         notes = [*origin.notes, *event_notes, *onset_notes, *spans.notes]
         empty = (state["counts"] == 0) | (False if weights is None else state["weights"] == 0)
         if empty.any():
@@ -294,57 +291,3 @@ def _rows_of(state: dict[str, Any], rows: NDArray[np.intp]) -> dict[str, Any]:
     if state["_covariates"] is not None:
         taken["_covariates"] = state["_covariates"].take(rows).reset_index(drop=True)
     return taken
-
-
-def _onsets(
-    design: Any, time_before: Any, origin: Origin, n: int
-) -> tuple[NDArray[np.int8], Floats, list[str]]:
-    """Each row's design and time before entry, and a note on onsets that are unknown."""
-    designs = design_codes(design, origin, n)
-    if time_before is None:
-        return designs, np.full(n, np.nan), []
-    before = numbers(time_before, "time_before", origin, n, blanks=True)
-    from_onset = (designs == Design.BACKWARD) | (designs == Design.INCIDENT)
-    mend = 'Their time runs from onset. For late entry, use design="length-biased".'
-    fault = "is given for a backward or incident design"
-    origin.refuse(from_onset & (before > 0), "time_before", fault, mend, before)
-    before[from_onset] = np.nan
-    unknown = (designs == Design.LENGTH_BIASED) & np.isnan(before)
-    if not (unknown.any() and isinstance(design, str | Design)):
-        return designs, before, []
-    designs[unknown] = Design.FORWARD
-    rows = counted(unknown.sum(), "row")
-    return designs, before, [f"{rows} with no time before entry: read as residual (forward) times."]
-
-
-def _weighting(
-    counts: Any, weights: Any, strata: Any, clusters: Any, origin: Origin, n: int
-) -> dict[str, Any]:
-    state: dict[str, Any] = {
-        "counts": np.ones(n),
-        "weights": None,
-        "stratum": None,
-        "cluster": None,
-    }
-    if counts is not None:
-        state["counts"] = whole = numbers(counts, "counts", origin, n)
-        mend = "Counts are numbers of people; give survey weights as weights=."
-        origin.refuse(whole % 1 != 0, "counts", "is not a whole number", mend, whole)
-    if weights is not None:
-        state["weights"] = numbers(weights, "weights", origin, n)
-    if not (weights is None and strata is None and clusters is None):
-        state["stratum"], state["cluster"] = survey_codes(strata, clusters, origin, n)
-    return state
-
-
-def _covariate_frame(covariates: Any, n: int) -> pd.DataFrame | None:
-    if covariates is None:
-        return None
-    frame = as_frame(covariates, "covariates")
-    if frame.columns.empty:
-        return None
-    if len(frame) != n:
-        raise DataError(
-            f"covariates has {counted(len(frame), 'row')} but time has {n:,}. Give one for each time."
-        )
-    return frame.reset_index(drop=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,8 @@ type Floats = NDArray[np.float64]
 type Flags = NDArray[np.bool_]
 
 MAX_ROWS = 20_000_000
+
+_TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
 @dataclass(frozen=True)
@@ -65,20 +68,27 @@ def counted(count: float, noun: str) -> str:
 
 
 def fold(label: Any) -> str:
-    """A label without what re-saving changes: letter case, spaces, and 1.0 for 1."""
-    text = " ".join(str(label).split()).casefold()
-    return text.removesuffix(".0") if text.lstrip("-")[:1].isdigit() else text
+    """A label without what re-saving changes: letter case, spaces, 1.0 or TRUE or yes for 1."""
+    text = " ".join(normalize("NFKC", str(label)).split()).casefold()
+    return text.removesuffix(".0") if text.lstrip("-")[:1].isdigit() else _TRUTH.get(text, text)
+
+
+def positions_of(wanted: Any, labels: Sequence[Any]) -> list[int]:
+    """Where `wanted` is among the labels: as it is written, or failing that as `fold` sees it."""
+    exact = [i for i, label in enumerate(labels) if str(label) == str(wanted)]
+    return exact or [i for i, label in enumerate(labels) if fold(label) == fold(wanted)]
 
 
 def find_column(name: str, columns: Iterable[Any]) -> Any:
     """The column of this name, or else the only one that differs from it in case or spaces."""
     columns = list(columns)
-    matches = [column for column in columns if column == name]
-    matches = matches or [column for column in columns if fold(column) == fold(name)]
+    matches = [columns[position] for position in positions_of(name, columns)]
     if len(matches) == 1:
         return matches[0]
     if matches:
         raise DataError(f"{len(matches)} columns are called {name!r}. Give each its own name.")
+    if not columns:
+        raise DataError(f"There is no column {name!r}, nor any other. Give them as covariates=.")
     close = get_close_matches(str(name), [str(column) for column in columns], n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     raise DataError(f"There is no column {name!r}.{hint} The columns are: {listing(columns, 30)}.")
@@ -143,7 +153,15 @@ def positive(value: Any, argument: str) -> float:
     return float(value)
 
 
-def factorize(array: NDArray[Any]) -> tuple[NDArray[np.intp], list[Any]]:
+def check_rows(count: int) -> None:
+    if count > MAX_ROWS:
+        raise DataError(
+            f"There are more than {MAX_ROWS:,} rows, which is the limit. "
+            "Merge equal rows and give their counts=."
+        )
+
+
+def factorize(array: Any) -> tuple[NDArray[np.intp], list[Any]]:
     """Codes and distinct labels, in order of appearance. A missing value has code -1."""
     import pandas as pd
 

@@ -6,7 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesresid.cohort.columns import Origin, factorize, fold, listing, vector
+from bayesresid.cohort.columns import (
+    Floats,
+    Origin,
+    counted,
+    factorize,
+    fold,
+    listing,
+    numbers,
+    vector,
+)
 from bayesresid.errors import DataError
 
 
@@ -70,3 +79,45 @@ def survey_codes(
     if clusters is None:
         return stratum, np.arange(length, dtype=np.int64)
     return stratum, encode(stratum * length + encode(clusters, "clusters"), "clusters")
+
+
+def onsets(
+    design: Any, time_before: Any, origin: Origin, n: int
+) -> tuple[NDArray[np.int8], Floats, list[str]]:
+    """Each row's design and time before entry, and a note on onsets that are unknown."""
+    designs = design_codes(design, origin, n)
+    if time_before is None:
+        return designs, np.full(n, np.nan), []
+    before = numbers(time_before, "time_before", origin, n, blanks=True)
+    from_onset = (designs == Design.BACKWARD) | (designs == Design.INCIDENT)
+    mend = 'Their time runs from onset. For late entry, use design="length-biased".'
+    fault = "is given for a backward or incident design"
+    origin.refuse(from_onset & (before > 0), "time_before", fault, mend, before)
+    before[from_onset] = np.nan
+    unknown = (designs == Design.LENGTH_BIASED) & np.isnan(before)
+    if not (unknown.any() and isinstance(design, str | Design)):
+        return designs, before, []
+    designs[unknown] = Design.FORWARD
+    rows = counted(unknown.sum(), "row")
+    return designs, before, [f"{rows} with no time before entry: read as residual (forward) times."]
+
+
+def weighting(
+    counts: Any, weights: Any, strata: Any, clusters: Any, origin: Origin, n: int
+) -> dict[str, Any]:
+    """Each row's count, and its weight, stratum and cluster if this is a survey."""
+    state: dict[str, Any] = {
+        "counts": np.ones(n),
+        "weights": None,
+        "stratum": None,
+        "cluster": None,
+    }
+    if counts is not None:
+        state["counts"] = whole = numbers(counts, "counts", origin, n)
+        mend = "Counts are numbers of people; give survey weights as weights=."
+        origin.refuse(whole % 1 != 0, "counts", "is not a whole number", mend, whole)
+    if weights is not None:
+        state["weights"] = numbers(weights, "weights", origin, n)
+    if not (weights is None and strata is None and clusters is None):
+        state["stratum"], state["cluster"] = survey_codes(strata, clusters, origin, n)
+    return state

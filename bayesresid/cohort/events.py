@@ -7,8 +7,8 @@ import numpy as np
 from bayesresid.cohort.columns import Flags, Origin, factorize, fold, listing, vector
 from bayesresid.errors import DataError
 
-_YES = frozenset({"1", "true", "yes", "y", "t"})
-_NO = frozenset({"0", "false", "no", "n", "f"})
+_YES = frozenset({"1", "y", "t"})
+_NO = frozenset({"0", "n", "f"})
 
 
 def event_flags(
@@ -28,7 +28,7 @@ def event_flags(
 
     codes, labels = factorize(array)
     origin.refuse_missing((codes < 0) & ~optional, "event")
-    words = [_word(label) for label in labels]
+    words = [fold(label) for label in labels]
     notes = []
     if event_value is None:
         wanted = set(_YES)
@@ -37,8 +37,8 @@ def event_flags(
         origin.refuse(unknown, "event", "is neither 0 nor 1", mend, array)
     else:
         given = event_value if isinstance(event_value, list | tuple | set) else [event_value]
-        wanted = {_word(value) for value in given}
-        if absent := [value for value in given if _word(value) not in words]:
+        wanted = {fold(value) for value in given}
+        if absent := [value for value in given if fold(value) not in words]:
             raise DataError(
                 f"{origin.name('event')} never has the event_value {listing(absent)}. "
                 f"Choose from its values: {listing(labels)}."
@@ -48,9 +48,3 @@ def event_flags(
         notes.append(f"Read as the event: {listing(given)}{censored}.")
     flags = np.array([word in wanted for word in words] + [False])[codes]
     return np.where(codes < 0, implied, flags), notes
-
-
-def _word(label: Any) -> str:
-    """One spelling for every way to write yes, and one for no."""
-    word = fold(label)
-    return "1" if word in {"true", "yes"} else "0" if word in {"false", "no"} else word

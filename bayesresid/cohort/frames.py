@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bayesresid.cohort.columns import counted
 from bayesresid.errors import DataError
 
 if TYPE_CHECKING:
@@ -34,3 +35,16 @@ def as_frame(table: Any, argument: str) -> pd.DataFrame:
     table = table.copy(deep=False)
     table.columns = pd.Index([str(name) for name in table.columns], dtype=object)
     return table
+
+
+def covariate_frame(covariates: Any, n: int) -> pd.DataFrame | None:
+    if covariates is None:
+        return None
+    frame = as_frame(covariates, "covariates")
+    if frame.columns.empty:
+        return None
+    if len(frame) != n:
+        raise DataError(
+            f"covariates has {counted(len(frame), 'row')} but time has {n:,}. Give one a row."
+        )
+    return frame.reset_index(drop=True)

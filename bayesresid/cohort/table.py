@@ -1,0 +1,86 @@
+"""A table of raw columns that knows the user's own row numbers."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesresid.cohort.cells import holds_text, marks_of, parse_numbers, without_padding
+from bayesresid.cohort.columns import Flags, Floats, Origin, find_column
+from bayesresid.errors import DataError
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pd.DataFrame
+    """Indexed by the row numbers that the user sees."""
+    row_word: str = "row"
+    decimal_hint: str | None = "."
+    """The decimal mark for a column that does not show its own, or None if there is no telling."""
+    decimal: str | None = None
+    value_labels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def find(self, name: str) -> str:
+        return str(find_column(name, self.frame.columns))
+
+    def origin(self, **columns: str) -> Origin:
+        return Origin(columns, self.frame.index, self.row_word, self.notes)
+
+    def noting(self, *notes: str) -> "Table":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def keep(self, rows: Flags) -> "Table":
+        return self if rows.all() else replace(self, frame=self.frame[rows])
+
+    def tidied(self) -> "Table":
+        """Without stray spaces, and without rows that hold nothing."""
+        frame = self.frame.copy(deep=False)
+        empty = np.arange(len(frame))
+        for position, (_, column) in enumerate(self.frame.items()):
+            if holds_text(column) and (tidy := without_padding(column)) is not column:
+                frame.isetitem(position, column := tidy)
+            empty = empty[column.iloc[empty].isna().to_numpy()]
+        filled = np.ones(len(frame), dtype=bool)
+        # In a frame an empty row is a person with missing values, not a gap in the layout.
+        filled[empty] = self.row_word != "row"
+        return replace(self, frame=frame).keep(filled)
+
+    def numbers(self, name: str) -> Floats:
+        column = self.frame[name]
+        if column.dtype.kind in "iuf":
+            return column.to_numpy(dtype=float, na_value=np.nan)
+        if column.dtype.kind in "mM":
+            raise DataError(
+                f"Column {name!r} holds dates or spans, not numbers. "
+                "Give dates as entry= and exit=, and a unit= for either."
+            )
+        return self._parse(column)
+
+    def values(self, column: pd.Series, *, labelled: bool = True) -> pd.Series:
+        """A column as numbers if every cell is one, and codes as their labels if each has one."""
+        labels = self.value_labels.get(str(column.name)) if labelled else None
+        if labels and column.dropna().isin(list(labels)).all():
+            levels = list(dict.fromkeys(labels[code] for code in sorted(labels, key=_code_order)))
+            return column.map(labels).astype(pd.CategoricalDtype(levels))
+        if not holds_text(column):
+            return column
+        if all(marks_of(cell) for cell in column.iloc[:100] if isinstance(cell, str)):
+            with suppress(DataError, TypeError):
+                return pd.Series(self._parse(column), column.index, name=column.name)
+        return column
+
+    def _parse(self, column: pd.Series) -> Floats:
+        origin = self.origin(x=str(column.name))
+        return parse_numbers(column, origin, "x", decimal=self.decimal, hint=self.decimal_hint)
+
+
+def _code_order(code: Any) -> tuple[bool, Any]:
+    """Numbers before the letters that Stata and SAS use for kinds of missing value."""
+    return isinstance(code, str), code
