@@ -74,13 +74,12 @@ def parse_numbers(
     def refuse(flags: list[bool], fault: str, mend: str) -> None:
         origin.refuse(np.array([*flags, False])[codes], argument, fault, mend, column)
 
+    values = [_number(cell, mark or ".") for cell in cells]
+    mend = f"Write a plain number there, with {mark or '.'!r} for decimals, or leave it blank."
+    refuse([value is None for value in values], "is not a number", mend)
     if mark is None:
         mend = 'Say which mark is the decimal one with decimal="," or decimal=".".'
         refuse([is_ambiguous(cell) for cell in cells], "is ambiguous", mend)
-        mark = "."
-    values = [_number(cell, mark) for cell in cells]
-    mend = f"Write a plain number there, with {mark!r} as the decimal mark, or leave it blank."
-    refuse([value is None for value in values], "is not a number", mend)
     return np.array([*values, np.nan], dtype=float)[codes]
 
 

@@ -133,13 +133,11 @@ class Spans:
 
 def _resolution_of(time: Floats) -> float:
     """The step of the grid that the times lie on, or else the smallest positive time."""
-    distinct = np.unique(time[time > 0])
-    if not len(distinct):
+    first = float(time.min(where=time > 0, initial=np.inf))
+    if first == np.inf:
         raise DataError("Every time is 0. Check the time column, or record it in a finer unit.")
-    step = np.diff(distinct, prepend=0).min()
+    early = np.unique(time[time < 100 * first])
+    step = float(np.diff(early).min())
     # A grid far finer than the first time is the file's precision, not the measurement's.
-    if distinct[0] <= 20 * step and np.allclose(
-        distinct / step, np.round(distinct / step), 0, 1e-3
-    ):
-        return float(step)
-    return float(distinct[0])
+    on_grid = first < 20.5 * step and np.allclose(early / step, np.round(early / step), 0, 1e-3)
+    return step if on_grid else first

@@ -63,7 +63,7 @@ def listing(values: Iterable[Any], most: int = 12) -> str:
     return ", ".join(show(value) for value in values[:most]) + rest
 
 
-def counted(count: float, noun: str) -> str:
+def counted(count: float | np.number, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
@@ -98,7 +98,7 @@ def vector(values: Any, argument: str, origin: Origin, length: int | None = None
     """One value a row. A scalar stands for every row once the length is known."""
     name = origin.name(argument)
     if isinstance(values, np.ma.MaskedArray):
-        values = np.where(np.ma.getmaskarray(values), None, values.data)
+        values = values.tolist()  # Masked values become None.
     try:
         # NumPy would turn a NaN in a list of words into the word "nan".
         array = np.asarray(values)

@@ -97,6 +97,14 @@ def _from_text(
     )
     rest = [i for i in np.flatnonzero(np.isnan(days)) if _is_whole_date(texts[i])]
     days[rest] = read([texts[i] for i in rest], "mixed")
+    serial = "Programs count days from different dates: format the column as dates, and save again."
+    refuse(
+        np.isnan(days) & np.array([text.isdigit() for text in texts], dtype=bool),
+        "is a bare number",
+        serial,
+    )
+    far = [text.startswith(("9999-", "2999-")) for text in texts]
+    refuse(far, "is a placeholder", "Leave an open end blank, and give follow_until=.")
     refuse(np.isnan(days), "is not a date", _SPELLING)
     return np.append(days, np.nan)[codes]
 

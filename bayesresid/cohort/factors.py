@@ -132,7 +132,7 @@ def _levels(factor: Factor, column: pd.Series, frame: pd.DataFrame, most: int) -
     for _, reference in factor.options:
         if not (positions := positions_of(reference, levels)):
             raise DataError(
-                f"{factor.label!r} has no level {show(reference)}. Its levels are {listing(levels)}."
+                f"{factor.label!r} has no level {show(reference)}. Choose from {listing(levels)}."
             )
         levels.insert(0, levels.pop(positions[0]))
     return levels

@@ -64,10 +64,12 @@ def read_table(
 def _find_header(rows: Rows, wanted: Sequence[str]) -> tuple[tuple[int, int], int]:
     """The score and position of the first row with the most wanted names, then the most cells."""
     names = {fold(name) for name in wanted}
-    scores = [
-        (len(names & set(cells)), len(cells))
-        for cells in ([fold(cell) for cell in row if str(cell).strip()] for row in rows[:_HEAD])
-    ]
+    scores = []
+    for row in rows[:_HEAD]:
+        cells = [fold(cell) for cell in row if str(cell).strip()]
+        scores.append((len(names.intersection(cells)), len(cells)))
+        if scores[-1][0] == len(names) > 1:
+            break
     best = max(scores, default=(0, 0))
     return best, scores.index(best) if scores else 0
 
@@ -113,13 +115,17 @@ def _read_text(
     if not width:
         raise DataError(f"{path} is empty. It needs a header and at least one row.")
     header, *sample = heads[separator][position:]
+    if not any("".join(row[len(header) :]).strip() for row in sample):
+        # Separators that trail some rows make room for cells, but hold none.
+        header = [*header, *[""] * (max(map(len, sample), default=0) - len(header))]
 
-    # Semicolons are the mark of a locale in which 1.234 may be over a thousand.
-    cells = [cell for row in sample for cell in row]
-    doubt = separator == ";" or any("," in cell and is_ambiguous(cell) for cell in cells)
-    mark = decimal or decimal_mark(cells) or (None if doubt else ".")
-    in_doubt = {
-        i for row in sample for i, cell in enumerate(row) if not mark and is_ambiguous(cell)
+    hint, mark = (decimal, decimal) if decimal else _decimal_marks(sample, separator)
+    # Columns that the parser could misread stay text, until the whole of each has been seen.
+    as_text = {
+        column: object
+        for row in sample
+        for column, cell in enumerate(row)
+        if mark is None and is_ambiguous(cell)
     }
     try:
         with warnings.catch_warnings():
@@ -133,7 +139,7 @@ def _read_text(
                 skiprows=position + 1,
                 names=range(len(header)),
                 index_col=False,
-                dtype=object if mark == separator else dict.fromkeys(in_doubt, object) or None,
+                dtype=object if mark == separator else as_text or None,
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 keep_default_na=False,
@@ -146,10 +152,26 @@ def _read_text(
             f"The rows of {path} do not line up: {str(cause).strip()}. "
             f"Put quotes around cells that hold {separator!r}, and close every quote."
         ) from error
-    return Table(
-        _with_header(body, header, position),
-        decimal_hint=mark if doubt or decimal_mark(cells) else None,
+    # Looking for padding cell by cell would take half as long as reading the file did.
+    edges = [b" " + end for end in (separator.encode(), b"\r", b"\n", b'"')] + [b'" ']
+    padded = (
+        any(byte in raw for byte in b"\x00\x80\xa0")  # UTF-16, and spaces beyond ASCII.
+        or (separator != "\t" and b"\t" in raw)
+        or (b" " in raw and (raw.endswith(b" ") or any(edge in raw for edge in edges)))
     )
+    return Table(_with_header(body, header, position), decimal_hint=hint, may_be_padded=padded)
+
+
+def _decimal_marks(sample: Rows, separator: str) -> tuple[str | None, str | None]:
+    """The decimal mark that the cells show, and the one to parse with; None where in doubt."""
+    cells = {cell for row in sample for cell in row}
+    shown = decimal_mark(cells)
+    unclear = "".join(filter(is_ambiguous, cells))
+    if shown == separator and "." in unclear:  # A quoted "1,2" may be a list, and not a number.
+        return None, None
+    # Semicolons belong to the locales in which 1.234 may be over a thousand.
+    in_doubt = separator == ";" or "," in unclear
+    return shown, shown or (None if in_doubt else ".")
 
 
 def _read_workbook(path: Path, wanted: Sequence[str], sheet: str | int | None) -> Table:
@@ -162,7 +184,7 @@ def _read_workbook(path: Path, wanted: Sequence[str], sheet: str | int | None) -
             if not (chosen := positions_of(sheet, names) or positions_of(sheet, numbers)):
                 raise DataError(f"{path} has no sheet {sheet!r}. Its sheets are {listing(names)}.")
             names = [names[chosen[0]]]
-        sheets = {name: workbook.get_sheet_by_name(name) for name in names}
+        sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names}
         headers = {
             name: _find_header(cells.to_python(skip_empty_area=False, nrows=_HEAD), wanted)
             for name, cells in sheets.items()
@@ -176,7 +198,7 @@ def _read_workbook(path: Path, wanted: Sequence[str], sheet: str | int | None) -
         header, *rows = sheets[best].to_python(skip_empty_area=False)[position:]
     body = pd.DataFrame(rows, columns=range(len(header)), dtype=object)
     frame = _with_header(body.mask(body == "").infer_objects(), header, position)
-    return Table(frame, decimal_hint=None)
+    return Table(frame)
 
 
 def _read_statistical(path: Path, kind: str, encoding: str | None) -> Table:

@@ -33,7 +33,7 @@ def as_frame(table: Any, argument: str) -> pd.DataFrame:
             f"{argument} must be a data frame or a dict of columns, not {type(table).__name__}."
         )
     table = table.copy(deep=False)
-    table.columns = pd.Index([str(name) for name in table.columns], dtype=object)
+    table.columns = pd.Index([str(name) for name in table.columns])
     return table
 
 

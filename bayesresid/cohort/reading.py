@@ -15,19 +15,16 @@ from bayesresid.cohort.columns import (
     Flags,
     Floats,
     check_rows,
-    counted,
     factorize,
     fold,
     positions_of,
     positive,
 )
 from bayesresid.cohort.design import DESIGN_NAMES, Design, design_named
-from bayesresid.cohort.events import event_flags
 from bayesresid.cohort.frames import as_frame
 from bayesresid.errors import DataError
 
 if TYPE_CHECKING:
-    from bayesresid.cohort.spells import Calendar
     from bayesresid.cohort.table import Table
 
 _DATES = ("onset", "entry", "exit")
@@ -103,7 +100,7 @@ def read_cohort(
     """
     # These import pandas, which the command line must not wait for before it can answer --help.
     from bayesresid.cohort.selection import complete, matching
-    from bayesresid.cohort.spells import Calendar
+    from bayesresid.cohort.spells import Calendar, times_from_dates
 
     given: dict[str, Any] = {
         "time": time,
@@ -143,7 +140,8 @@ def read_cohort(
     for argument, name in columns.items():
         arrays[argument] = _column(table, argument, name, unit, event_value, resolution_codes)
     if calendar is not None:
-        table, arrays = _from_dates(table, calendar, columns, arrays, event_value)
+        backward = _backward(table, columns, design)
+        table, arrays = times_from_dates(table, calendar, columns, arrays, event_value, backward)
         event_value = None
     return Cohort(
         **arrays,
@@ -274,37 +272,9 @@ def _resolutions(table: Table, name: str, meanings: Mapping[Any, float]) -> Floa
     return resolution
 
 
-def _from_dates(
-    table: Table,
-    calendar: Calendar,
-    columns: dict[str, str],
-    arrays: dict[str, Any],
-    event_value: Any,
-) -> tuple[Table, dict[str, Any]]:
-    """Put times in the place of dates, and censor whoever outlasted the follow-up."""
-    time, before, outlasted = calendar.durations(table)
-    origin = table.origin(**columns)
-    is_open = np.isnan(table.numbers(columns["exit"]))
-    optional = _backward(table, columns, arrays["design"]) | (is_open & ("event" in columns))
-    flags, notes = event_flags(
-        arrays["event"], event_value, origin, implied=~is_open, optional=optional
-    )
-    if "event" in columns:
-        mend = "Fill in the date of the event, or mark those rows as censored."
-        origin.refuse(flags & is_open, "exit", "is blank for an event", mend)
-    if outlasted.any():
-        notes.append(
-            f"Censored on {calendar.follow_until}: {counted(outlasted.sum(), 'row')}, "
-            f"{is_open.sum():,} of them with no exit date."
-        )
-    rest = {argument: values for argument, values in arrays.items() if argument not in _DATES}
-    onsets = {} if before is None else {"time_before": before}
-    return table.noting(*notes), rest | onsets | {"time": time, "event": flags & ~outlasted}
-
-
 def _covariates(table: Table, kept: list[str] | None, used: set[str]) -> Any:
     import pandas as pd
 
-    frame = table.frame.reset_index(drop=True) if kept is None else table.frame[kept]
+    frame = table.frame if kept is None else table.frame[kept]
     columns = [table.values(column) for name, column in frame.items() if kept or name not in used]
     return pd.concat(columns, axis=1) if columns else None

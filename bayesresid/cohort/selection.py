@@ -36,7 +36,7 @@ def matching(table: Table, where: Mapping[str, Any]) -> Table:
     )
 
 
-def complete(table: Table, needed: Mapping[str, Flags], *, drop: bool) -> Table:
+def complete(table: Table, needed: Mapping[str, Flags | np.bool_], *, drop: bool) -> Table:
     """The rows that have a value in each column that they need one in."""
     gaps = {name: table.frame[name].isna().to_numpy() & rows for name, rows in needed.items()}
     gaps = {name: rows for name, rows in gaps.items() if rows.any()}
@@ -50,5 +50,6 @@ def complete(table: Table, needed: Mapping[str, Flags], *, drop: bool) -> Table:
             for name, rows in gaps.items()
         )
         mend = "" if missing.all() else ", or drop those rows with drop_missing=True"
-        raise DataError(f"Missing values in {total}: {places}. Fill them in{mend}.")
+        overall = f"Values are missing in {total}: {places}" if len(gaps) > 1 else "C" + places[1:]
+        raise DataError(f"{overall}. Fill in the values{mend}.")
     return table.keep(~missing).noting(f"Dropped {total} with a missing value in {listing(gaps)}.")

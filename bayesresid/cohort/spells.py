@@ -7,6 +7,7 @@ import numpy as np
 
 from bayesresid.cohort.columns import Flags, Floats, counted
 from bayesresid.cohort.dates import days_in, parse_date, parse_dates
+from bayesresid.cohort.events import event_flags
 from bayesresid.cohort.table import Table
 from bayesresid.errors import DataError
 
@@ -44,7 +45,7 @@ class Calendar:
         if start is not None:
             seen = ~(entry > start) & ~(exit_ <= start)
             notes.append(
-                f"Under way on {self.prevalent_on}: {seen.sum():,} of {counted(len(table), 'spell')}."
+                f"Under way on {self.prevalent_on}: {seen.sum():,} of {len(table):,} spells."
             )
         elif end is not None and not (seen := ~(entry > end)).all():
             notes.append(
@@ -78,3 +79,34 @@ class Calendar:
         length = days_in(self.unit)
         before = (dates["entry"] - dates["onset"]) / length if "onset" in dates else None
         return (dates["exit"] - dates["entry"]) / length, before, outlasted
+
+
+def times_from_dates(
+    table: Table,
+    calendar: Calendar,
+    columns: dict[str, str],
+    arrays: dict[str, Any],
+    event_value: Any,
+    backward: Flags,
+) -> tuple[Table, dict[str, Any]]:
+    """Put times in the place of dates, and censor whoever outlasted the follow-up."""
+    time, before, outlasted = calendar.durations(table)
+    origin = table.origin(**columns)
+    is_open = np.isnan(table.numbers(columns["exit"]))
+    optional = backward | (is_open & ("event" in columns))
+    flags, notes = event_flags(
+        arrays["event"], event_value, origin, implied=~is_open, optional=optional
+    )
+    if "event" in columns:
+        mend = "Fill in the date of the event, or mark those rows as censored."
+        origin.refuse(flags & is_open, "exit", "is blank for an event", mend)
+    if outlasted.any():
+        notes.append(
+            f"Censored on {calendar.follow_until}: {counted(outlasted.sum(), 'row')}, "
+            f"{is_open.sum():,} of them with no exit date."
+        )
+    rest = {
+        argument: values for argument, values in arrays.items() if argument not in calendar.columns
+    }
+    onsets = {} if before is None else {"time_before": before}
+    return table.noting(*notes), rest | onsets | {"time": time, "event": flags & ~outlasted}

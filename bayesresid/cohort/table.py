@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from bayesresid.cohort.cells import holds_text, marks_of, parse_numbers, without_padding
-from bayesresid.cohort.columns import Flags, Floats, Origin, find_column
+from bayesresid.cohort.columns import Flags, Floats, Origin, find_column, fold
 from bayesresid.errors import DataError
+
+_TOTALS = frozenset({"total", "totals", "total:", "sum", "grand total"})
 
 
 @dataclass(frozen=True)
@@ -18,11 +20,12 @@ class Table:
     frame: pd.DataFrame
     """Indexed by the row numbers that the user sees."""
     row_word: str = "row"
-    decimal_hint: str | None = "."
+    decimal_hint: str | None = None
     """The decimal mark for a column that does not show its own, or None if there is no telling."""
     decimal: str | None = None
     value_labels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    may_be_padded: bool = True
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -40,17 +43,33 @@ class Table:
         return self if rows.all() else replace(self, frame=self.frame[rows])
 
     def tidied(self) -> "Table":
-        """Without stray spaces, and without rows that hold nothing."""
+        """Without stray spaces and, in a sheet or a text file, without empty rows or a total."""
         frame = self.frame.copy(deep=False)
-        empty = np.arange(len(frame))
-        for position, (_, column) in enumerate(self.frame.items()):
+        for position, (_, column) in enumerate(self.frame.items() if self.may_be_padded else ()):
             if holds_text(column) and (tidy := without_padding(column)) is not column:
-                frame.isetitem(position, column := tidy)
-            empty = empty[column.iloc[empty].isna().to_numpy()]
-        filled = np.ones(len(frame), dtype=bool)
-        # In a frame an empty row is a person with missing values, not a gap in the layout.
-        filled[empty] = self.row_word != "row"
-        return replace(self, frame=frame).keep(filled)
+                frame.isetitem(position, tidy)
+        table = replace(self, frame=frame)
+        # Elsewhere an empty row is a person with missing values, not a gap in the layout.
+        if self.row_word != "row":
+            return table
+        empty = np.ones(len(frame), dtype=bool)
+        for _, column in frame.items():
+            if not (empty := empty & column.isna().to_numpy()).any():
+                break
+        return table.keep(~empty)._without_total()
+
+    def _without_total(self) -> "Table":
+        """Drop a last row that is called a total and does add up a column."""
+        if len(self) < 3 or _TOTALS.isdisjoint(map(fold, self.frame.iloc[-1])):
+            return self
+        for _, column in self.frame.items():
+            values = self.values(column)
+            if values.dtype.kind in "iuf":
+                *rest, last = values.to_numpy(dtype=float)
+                if last > np.nanmax([0, *rest]) and np.isclose(np.nansum(rest), last, rtol=1e-3):
+                    note = f"Left out row {self.frame.index[-1]}, which is a total."
+                    return replace(self, frame=self.frame.iloc[:-1]).noting(note)
+        return self
 
     def numbers(self, name: str) -> Floats:
         column = self.frame[name]
