@@ -1,0 +1,1 @@
+"""Arithmetic that knows nothing of lifetimes: dual numbers, special functions, compilation."""
