@@ -1,0 +1,1 @@
+"""Compiled models, data compression, NUTS, optimisation and leave-one-out densities."""

@@ -1,0 +1,154 @@
+"""A few weighted nodes that stand in for many rows.
+
+Rows of one kind differ only in their time, and their log-likelihood is smooth in log time. So
+within a panel of log times, the Gauss rule of the rows' own distribution sums it almost exactly.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from bayesresid.observation.rows import Rows
+
+#: The longest and shortest rows of a kind are where leave-one-out fails, so they stay themselves.
+_EXTREMES = (1, 4)
+
+
+@dataclass(frozen=True)
+class _Panels:
+    """Gauss rules for runs of distinct rows, and the polynomials that lead back to the rows."""
+
+    members: np.ndarray
+    sizes: np.ndarray
+    polynomials: np.ndarray  # (degree, member), orthonormal within each panel
+    to_coefficients: np.ndarray  # (panel, degree, node)
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """Weighted stand-ins: first some distinct rows as they are, then the panels' nodes."""
+
+    rows: Rows
+    kept: np.ndarray
+    panels: _Panels | None
+    original: np.ndarray
+
+    @property
+    def exact(self) -> bool:
+        return self.panels is None
+
+    def spread(self, values: np.ndarray, *, smooth: bool = True) -> np.ndarray:
+        """Values at the nodes, carried to the original rows; if not smooth, a panel's largest."""
+        if self.panels is None:
+            return values[self.original]
+        panels, distinct = self.panels, np.empty(len(self.kept) + len(self.panels.members))
+        distinct[self.kept] = values[: len(self.kept)]
+        at_nodes = values[len(self.kept) :].reshape(len(panels.sizes), -1)
+        if smooth:
+            coefficients = np.einsum("pdn,pn->dp", panels.to_coefficients, at_nodes)
+            pairs = zip(coefficients, panels.polynomials, strict=True)
+            distinct[panels.members] = sum(np.repeat(c, panels.sizes) * p for c, p in pairs)
+        else:
+            distinct[panels.members] = np.repeat(at_nodes.max(1), panels.sizes)
+        return distinct[self.original]
+
+
+class Compressor:
+    """Merges equal rows once, and then gives stand-ins at any level of detail."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+        kind = _kinds(rows)
+        order = np.argsort(rows.log_time)
+        order = order[np.argsort(kind[order], kind="stable")]
+        kind, log_time = kind[order], rows.log_time[order]
+        is_new = np.r_[True, (kind[1:] != kind[:-1]) | (log_time[1:] != log_time[:-1])]
+        self._original = np.empty(len(rows), np.intp)
+        self._original[order] = np.cumsum(is_new) - 1
+        self.distinct = rows[order[is_new]].weighted(np.bincount(self._original, rows.weight))
+        kind = kind[is_new]
+        self._bounds = np.flatnonzero(np.r_[True, kind[1:] != kind[:-1], True])
+        self._made: dict[tuple[int, tuple[float, ...]], Rows] = {}
+
+    def at_level(self, level: int, knots: tuple[float, ...] = ()) -> Rows:
+        """Stand-ins for sums. Each level doubles the panels, until they are the rows themselves."""
+        if (level, knots) not in self._made:
+            order = 2 + min(level, 2) if knots else 4
+            self._made[level, knots] = self.nodes(2 << level, order, knots, (0, 0)).rows
+        return self._made[level, knots]
+
+    def nodes(
+        self,
+        panels: int,
+        order: int,
+        knots: tuple[float, ...] = (),
+        extremes: tuple[int, int] = _EXTREMES,
+    ) -> Nodes:
+        """`order` nodes in each of `panels` panels of each kind, which also break at `knots`."""
+        rows, starts, stops = self.distinct, [], []
+        for kind in np.flatnonzero(np.diff(self._bounds) > 2 * order + sum(extremes) + 1):
+            first, last = self._bounds[kind : kind + 2]
+            # An interval's term is singular where its ends meet.
+            if rows.log_upper is not None and rows.log_upper[first] < np.inf:
+                continue
+            first, last = first + extremes[0] + np.isinf(rows.log_time[first]), last - extremes[1]
+            cuts = first + _cuts(rows.log_time[first:last], panels, knots)
+            worthwhile = np.diff(cuts) > order
+            starts.append(cuts[:-1][worthwhile])
+            stops.append(cuts[1:][worthwhile])
+        if not sum(map(len, starts)):
+            return Nodes(rows, np.arange(len(rows)), None, self._original)
+        return self._gauss(np.concatenate(starts), np.concatenate(stops), order)
+
+    def _gauss(self, starts: np.ndarray, stops: np.ndarray, order: int) -> Nodes:
+        """Stieltjes's recurrence for every panel at once, then Golub and Welsch's eigenproblem."""
+        rows, sizes = self.distinct, stops - starts
+        heads = np.cumsum(sizes) - sizes
+        members = np.arange(sizes.sum()) + np.repeat(starts - heads, sizes)
+        low, width = rows.log_time[starts], rows.log_time[stops - 1] - rows.log_time[starts]
+        x = (rows.log_time[members] - np.repeat(low, sizes)) / np.repeat(width, sizes)
+        mass = np.add.reduceat(rows.weight[members], heads)
+        share = rows.weight[members] / np.repeat(np.maximum(mass, 1e-300), sizes)
+
+        jacobi, polynomials = np.zeros((len(sizes), order, order)), np.ones((order, len(x)))
+        for k, current in enumerate(polynomials):
+            following = x * current
+            jacobi[:, k, k] = np.add.reduceat(share * following * current, heads)
+            if k + 1 < order:
+                following -= np.repeat(jacobi[:, k, k], sizes) * current
+                if k:
+                    following -= np.repeat(jacobi[:, k, k - 1], sizes) * polynomials[k - 1]
+                norm = np.sqrt(np.add.reduceat(share * following**2, heads))
+                # Too few different times, or none with weight: the remaining nodes get no weight.
+                jacobi[:, k + 1, k] = norm = np.where(norm > 1e-6, norm, 0.0)
+                polynomials[k + 1] = following / np.repeat(np.where(norm > 0, norm, np.inf), sizes)
+        points, vectors = np.linalg.eigh(jacobi)
+
+        is_kept = np.ones(len(rows), bool)
+        is_kept[members] = False
+        kept = np.flatnonzero(is_kept)
+        stand_ins = replace(
+            rows[np.r_[kept, np.repeat(starts, order)]],
+            log_time=np.r_[rows.log_time[kept], (low[:, None] + width[:, None] * points).ravel()],
+            weight=np.r_[rows.weight[kept], (mass[:, None] * vectors[:, 0] ** 2).ravel()],
+        )
+        panels = _Panels(members, sizes, polynomials, vectors * vectors[:, :1])
+        return Nodes(stand_ins, kept, panels, self._original)
+
+
+def _kinds(rows: Rows) -> np.ndarray:
+    """A code for each combination of everything but time and weight."""
+    kind = rows.term
+    for name, array in rows.arrays.items():
+        for column in [] if name in ("term", "log_time", "weight") else np.atleast_2d(array):
+            codes, values = pd.factorize(column)
+            kind = pd.factorize(kind * len(values) + codes)[0]
+    return kind.astype(np.min_scalar_type(kind.max()))
+
+
+def _cuts(log_time: np.ndarray, panels: int, knots: tuple[float, ...]) -> np.ndarray:
+    """Where panels start and end: halfway between even in log time and even in rank."""
+    position = np.linspace(0, 1, len(log_time)) + (log_time - log_time[0]) / np.ptp(log_time)
+    even = np.searchsorted(position, np.linspace(0, 2, panels + 1)[:-1])
+    return np.unique(np.r_[even, np.searchsorted(log_time, np.log(knots)), len(log_time)])

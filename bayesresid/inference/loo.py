@@ -1,0 +1,113 @@
+"""Leave-one-out predictive densities, by importance sampling or, where that fails, by refitting."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from bayesresid.inference import nuts
+from bayesresid.inference.compress import Compressor, Nodes
+from bayesresid.inference.posterior import Posterior, watcher
+from bayesresid.inference.psis import good_k, psis_loo
+from bayesresid.numerics.blocks import blocks_of
+from bayesresid.observation.likelihood import SurvivalModel
+from bayesresid.observation.rows import Rows
+
+MAX_REFITS = 12
+#: With more units than this allows at all draws, one unit moves the posterior so little that
+#: fewer draws do.
+_BUDGET = 20_000_000
+_FEWEST_DRAWS = 400
+
+
+@dataclass(frozen=True)
+class Units:
+    """What is left out in turn: one person of a node or, in a survey, one whole cluster."""
+
+    rows: Rows
+    nodes: Nodes | None = None
+    #: In a survey, where each cluster's rows start, and where the last one's end.
+    bounds: np.ndarray | None = None
+
+    @classmethod
+    def people(cls, data: Compressor, knots: tuple[float, ...] = ()) -> Self:
+        panels = int(np.clip(np.sum(data.rows.weight) ** (1 / 3), 6, 64))
+        nodes = data.nodes(panels, 3 if knots else 4, knots)
+        return cls(nodes.rows, nodes=nodes)
+
+    @classmethod
+    def clusters(cls, rows: Rows, cluster: np.ndarray) -> Self:
+        sizes = np.unique(cluster, return_counts=True)[1]
+        return cls(rows[np.argsort(cluster, kind="stable")], bounds=np.r_[0, np.cumsum(sizes)])
+
+    @property
+    def counts(self) -> np.ndarray:
+        """How many units each one stands for."""
+        return self.rows.weight if self.bounds is None else np.ones(len(self.bounds) - 1)
+
+    def log_likelihood(self, draws: SurvivalModel, units: slice) -> np.ndarray:
+        if self.bounds is None:
+            return draws.log_likelihood(self.rows[units])
+        bounds = self.bounds[units.start : units.stop + 1]
+        rows = self.rows[bounds[0] : bounds[-1]]
+        blocks = (draws[each].log_likelihood(rows) for each in blocks_of(len(draws), len(rows)))
+        return np.vstack(
+            [np.add.reduceat(b * rows.weight, bounds[:-1] - bounds[0], 1) for b in blocks]
+        )
+
+    def without(self, unit: int) -> Rows:
+        weight = self.rows.weight.copy()
+        if self.bounds is None:
+            weight[unit] = max(weight[unit] - 1, 0)
+        else:
+            weight[self.bounds[unit] : self.bounds[unit + 1]] = 0
+        return self.rows.weighted(weight)
+
+    def spread(self, values: np.ndarray, *, smooth: bool = True) -> np.ndarray:
+        """One value for each row of the cohort, or for each cluster."""
+        return values if self.nodes is None else self.nodes.spread(values, smooth=smooth)
+
+
+@dataclass(frozen=True)
+class Loo:
+    """For each unit: the left-out log density, its Pareto k, and the in-sample log density."""
+
+    elpd: np.ndarray
+    pareto_k: np.ndarray
+    in_sample: np.ndarray
+    draws: int
+    refits: int = 0
+
+
+def importance_loo(
+    log_likelihood: Callable[[slice, slice], np.ndarray], draws: int, units: int
+) -> Loo:
+    """PSIS on `log_likelihood(draws, units)`, a block of units at a time."""
+    thinned = slice(0, draws, max(1, draws // max(_FEWEST_DRAWS, _BUDGET // units)))
+    used = len(range(draws)[thinned])
+    parts = [psis_loo(log_likelihood(thinned, block)) for block in blocks_of(units, used)]
+    elpd, pareto_k, in_sample = np.hstack(parts)
+    return Loo(elpd, pareto_k, in_sample, used)
+
+
+def leave_one_out(
+    posterior: Posterior, units: Units, options: nuts.Sampling, rng: np.random.Generator
+) -> Loo:
+    """PSIS-LOO, with an exact refit of each unit whose Pareto k is too high, the worst first."""
+    loo = importance_loo(
+        lambda draws, block: units.log_likelihood(posterior.draws[draws], block),
+        len(posterior.draws),
+        len(units.counts),
+    )
+    doubtful = np.flatnonzero(~(loo.pareto_k <= good_k(loo.draws)) & (units.counts > 0))
+    doubtful = doubtful[np.argsort(-loo.pareto_k[doubtful])][:MAX_REFITS]
+    shorter = replace(options, chains=min(options.chains, 2))
+    for unit in doubtful.tolist():
+        model = posterior.model.on(units.without(unit))
+        density = model.density().viewed(posterior.whitened.origin, posterior.whitened.basis)
+        points = nuts.sample(density, shorter, rng, watcher(model)).points
+        held_out = units.log_likelihood(model.at(points), slice(unit, unit + 1))
+        loo.elpd[unit] = np.logaddexp.reduce(held_out.ravel()) - np.log(len(points))
+        loo.pareto_k[unit] = 0.0  # as ArviZ marks an exact refit
+    return replace(loo, refits=len(doubtful))

@@ -1,0 +1,91 @@
+"""The coordinates and prior of a mixture."""
+
+from typing import Any
+
+import numpy as np
+
+from bayesresid.cohort import Cohort
+from bayesresid.families import Family, Lifetime, Mixture
+from bayesresid.inference.models.space import (
+    Coordinate,
+    Space,
+    graph_class,
+    inequality,
+    member,
+    shape_coordinates,
+    shared_prior,
+)
+from bayesresid.inference.models.weights import simplex
+from bayesresid.inference.prior import Prior
+from bayesresid.numerics.arrays import Array, namespace
+
+_DEFAULT_CONCENTRATION = 2.0
+
+
+class MixtureSpace(Space):
+    """The mixture's mean has the usual prior, and its components' means are tied to one another.
+
+    Residual times hardly show a component whose lifetimes are far shorter than the rest, so
+    without that tie it would be free to take any weight, and put a plateau in the curve.
+    """
+
+    identified = False
+
+    def __init__(self, families: list[type[Family]], prior: Prior, cohort: Cohort) -> None:
+        count = len(families)
+        self.families, self.structure = families, ("mixture", *map(graph_class, families))
+        concentration = np.full(count, _DEFAULT_CONCENTRATION)
+        if prior.concentration is not None:
+            concentration = prior.concentrations([family.name for family in families])
+        self.data = shared_prior(prior, cohort) | {
+            "codes": np.array([getattr(family, "code", -1) for family in families]),
+            "concentration": concentration,
+            "offset_sd": np.array(prior.log_mean_ratio_sd),
+        }
+        self.coordinates = {
+            "weights": Coordinate(np.zeros(count - 1), -12.0, 12.0),
+            # Apart, because components that start alike stay alike under an optimiser.
+            "offsets": Coordinate(np.linspace(-0.1, 0.1, count), -8.0, 8.0),
+            **shape_coordinates([family.shapes for family in families], prior),
+            "location": Coordinate(np.log(cohort.scale) + 0.4 * self.data["tilt"]),
+        }
+
+    def declare(self, data: dict[str, Array]) -> Lifetime:
+        import pymc as pm
+
+        count = len(self.families)
+        weights = pm.Dirichlet("weights", data["concentration"], shape=count)
+        offsets = pm.Normal("offsets", 0, data["offset_sd"], shape=count)
+        logit_gini = pm.Normal(
+            "logit_gini", data["gini_prior"][0], data["gini_prior"][1], shape=count
+        )
+        extra = pm.Normal("extra", shape=count)
+        relative, shift = _relative_means(weights, offsets, logit_gini, data["tilt"])
+        location = pm.Normal("location", data["mean_prior"][0] + shift[0], data["mean_prior"][1])
+        codes = [data["codes"][k] for k in range(count)]
+        return self._mix(codes, weights, location - shift + relative, logit_gini, extra)
+
+    def lifetime(self, values: dict[str, np.ndarray]) -> Lifetime:
+        weights, logit_gini = simplex(values["weights"]), values["logit_gini"]
+        relative, shift = _relative_means(weights, values["offsets"], logit_gini, self.data["tilt"])
+        log_means = values["location"][..., None] - shift + relative
+        return self._mix(
+            [None] * len(self.families), weights, log_means, logit_gini, values["extra"]
+        )
+
+    def _mix(self, codes: list[Any], weights: Array, *columns: Array) -> Mixture:
+        components = [
+            member(family, code, *(column[..., k] for column in columns))
+            for k, (family, code) in enumerate(zip(self.families, codes, strict=True))
+        ]
+        return Mixture(components, weights)
+
+
+def _relative_means(
+    weights: Array, offsets: Array, logit_gini: Array, tilt: Array
+) -> tuple[Array, Array]:
+    """Each log mean less the mixture's, and the mixture's counterpart of `inequality`."""
+    xp = namespace(weights)
+    relative = offsets - xp.log((weights * xp.exp(offsets)).sum(-1, keepdims=True))
+    prevalent = weights * xp.exp(relative)
+    return relative, tilt * (prevalent * (relative + inequality(logit_gini))).sum(-1, keepdims=True)

@@ -1,0 +1,116 @@
+"""The coordinates in which a lifetime is sampled, and their prior."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayesresid.cohort import Cohort, Design
+from bayesresid.families import Family, Lifetime
+from bayesresid.families.builtin import AnyBuiltIn, BuiltIn
+from bayesresid.inference.prior import Prior
+from bayesresid.numerics.arrays import Array, softplus
+
+#: Optimisers keep logit Gini in this range: Gini coefficients from 0.007 to 0.993.
+GINI_BOUND = 5.0
+
+
+@dataclass(frozen=True)
+class Coordinate:
+    """A free variable: where to start, and how far optimisers may take it.
+
+    An element whose bounds are equal is held fixed, in sampling too.
+    """
+
+    start: Any
+    low: Any = -np.inf
+    high: Any = np.inf
+
+
+class Space(ABC):
+    """A prior over lifetimes, in unconstrained coordinates."""
+
+    structure: tuple[Any, ...]
+    data: dict[str, np.ndarray]
+    coordinates: dict[str, Coordinate]
+    #: Times at which the likelihood has a kink.
+    knots: tuple[float, ...] = ()
+    #: Whether convergence is judged on the coordinates, or only on the curve that they make.
+    identified = True
+
+    @abstractmethod
+    def declare(self, data: dict[str, Array]) -> Lifetime:
+        """Add the priors to the current `pm.Model`, and return the lifetime that they imply."""
+
+    @abstractmethod
+    def lifetime(self, values: dict[str, np.ndarray]) -> Lifetime:
+        """The batch of lifetimes at these values of the coordinates."""
+
+
+def shared_prior(prior: Prior, cohort: Cohort) -> dict[str, np.ndarray]:
+    """The data of the prior on the mean and the Gini coefficient."""
+    residual = cohort.design <= Design.BACKWARD
+    return {
+        "mean_prior": np.array(prior.log_mean(cohort.scale)),
+        "gini_prior": np.array(prior.logit_gini),
+        # Residual times pin down their own typical size, and incident ones the mean itself.
+        "tilt": np.array(
+            np.mean(cohort.design != Design.INCIDENT) * (0.75 + 0.25 * residual.mean())
+        ),
+    }
+
+
+def inequality(logit_gini: Array) -> Array:
+    """About how far, in log time, unequal lifetimes push the residual times beyond the mean.
+
+    This is −1.6 log(1 − G²), which is close to the Theil index in every family. Sampling log μ
+    plus this in place of log μ straightens the posterior, and leaves the prior as it was.
+    """
+    return 1.6 * (2 * softplus(logit_gini) - softplus(logit_gini + np.log(2)))
+
+
+def member(
+    family: type[Family], code: Array, log_mean: Array, logit_gini: Array, extra: Array
+) -> Lifetime:
+    """One lifetime. In a graph a built-in family is given by `code`, so they all share it."""
+    if code is not None and issubclass(family, BuiltIn):
+        return AnyBuiltIn.from_code(code, log_mean, logit_gini, extra)
+    return family.from_gini(log_mean, logit_gini, extra)
+
+
+def graph_class(family: type[Family]) -> type[Family]:
+    return AnyBuiltIn if issubclass(family, BuiltIn) else family
+
+
+def shape_coordinates(shapes: Any, prior: Prior) -> dict[str, Coordinate]:
+    """`logit_gini` and `extra`, each fixed where a family has no use for it."""
+    gini_bound, extra_bound = GINI_BOUND * (np.array(shapes) > 0), 4.0 * (np.array(shapes) > 1)
+    start = np.clip(prior.logit_gini[0], -gini_bound, gini_bound)
+    return {
+        "logit_gini": Coordinate(start, -gini_bound, gini_bound),
+        "extra": Coordinate(0 * start, -extra_bound, extra_bound),
+    }
+
+
+class FamilySpace(Space):
+    """log μ and logit Gini are independent normals, whatever the family."""
+
+    def __init__(self, family: type[Family], prior: Prior, cohort: Cohort) -> None:
+        self.family, self.structure = family, ("family", graph_class(family))
+        self.data = shared_prior(prior, cohort) | {"code": np.array(getattr(family, "code", -1))}
+        location = Coordinate(np.log(cohort.scale) + 0.4 * self.data["tilt"])
+        self.coordinates = shape_coordinates(family.shapes, prior) | {"location": location}
+
+    def declare(self, data: dict[str, Array]) -> Lifetime:
+        import pymc as pm
+
+        logit_gini = pm.Normal("logit_gini", data["gini_prior"][0], data["gini_prior"][1])
+        extra = pm.Normal("extra")
+        shift = data["tilt"] * inequality(logit_gini)
+        location = pm.Normal("location", data["mean_prior"][0] + shift, data["mean_prior"][1])
+        return member(self.family, data["code"], location - shift, logit_gini, extra)
+
+    def lifetime(self, values: dict[str, np.ndarray]) -> Lifetime:
+        log_mean = values["location"] - self.data["tilt"] * inequality(values["logit_gini"])
+        return member(self.family, None, log_mean, values["logit_gini"], values["extra"])

@@ -1,0 +1,63 @@
+"""The mode of a log density, and its curvature there."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesresid.inference.compiled import LogDensity
+
+_DIFFERENCE = 1e-5
+_LONGEST_STEP = 2.0
+
+
+@dataclass(frozen=True)
+class Mode:
+    point: np.ndarray
+    value: float
+    #: Minus the Hessian. Rows and columns of coordinates that are held fixed are 0.
+    information: np.ndarray
+    converged: bool
+
+
+def maximise(
+    density: LogDensity, box: np.ndarray, tolerance: float = 1e-7, steps: int = 200
+) -> Mode:
+    """Newton's method within `box` (start, low, high), until it can gain less than `tolerance`.
+
+    The kernels have no second derivatives, so the Hessian is a difference of gradients.
+    """
+    point, low, high = box
+    free = np.flatnonzero(low < high)
+    nudges, information = _DIFFERENCE * np.eye(len(point))[free], np.zeros((len(point),) * 2)
+    (value,), (gradient,) = density(point[None])
+    for _ in range(steps if np.isfinite(value) else 0):
+        information[free[:, None], free] = ((gradient - density(point + nudges)[1]) / _DIFFERENCE)[
+            :, free
+        ]
+        moving = (low < high) & np.where(gradient > 0, point < high, point > low)
+        # The sizes of the eigenvalues give an uphill step at a saddle too.
+        curvature, axes = np.linalg.eigh(information[moving][:, moving])
+        along = (gradient[moving] @ axes) / np.maximum(np.abs(curvature), 1e-9)
+        step = np.zeros(len(point))
+        step[moving] = axes @ np.clip(along, -_LONGEST_STEP * len(free), _LONGEST_STEP * len(free))
+        if step @ gradient < 2 * tolerance:
+            return Mode(point, value, information, True)
+        step *= min(1.0, _LONGEST_STEP * np.sqrt(len(free)) / 2 / np.sqrt(step @ step))
+        for _ in range(30):
+            trial = np.minimum(np.maximum(point + step, low), high)
+            (trial_value,), (trial_gradient,) = density(trial[None])
+            if trial_value > value:
+                break
+            step /= 3
+        else:  # Rounding, or a bound, hides whatever gain is left.
+            return Mode(point, value, information, True)
+        point, value, gradient = trial, trial_value, trial_gradient
+    return Mode(point, value, information, False)
+
+
+def whitening(information: np.ndarray, free: np.ndarray, widest: float = np.inf) -> np.ndarray:
+    """A basis in which the normal approximation is standard, with no sd above `widest`."""
+    curvature, axes = np.linalg.eigh(((information + information.T) / 2)[free][:, free])
+    basis = np.zeros((len(curvature), len(free)))
+    basis[:, free] = (axes / np.sqrt(np.maximum(np.abs(curvature), max(widest**-2, 1e-12)))).T
+    return basis

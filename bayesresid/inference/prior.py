@@ -1,0 +1,109 @@
+"""One prior for every family, in units that a user can judge."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from statistics import NormalDist
+
+import numpy as np
+
+from bayesresid.errors import DataError
+
+_Z = NormalDist().inv_cdf(0.975)
+_DEFAULT_LOG_MEAN_SD = 1.5
+_DEFAULT_CONCENTRATION = {"weibull": 2.0, "gamma": 2.0, "lognormal": 0.5, "loglogistic": 0.5}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prior:
+    """What is believed before the data. Each pair is a central 95% interval.
+
+    - `mean`: the mean lifetime from onset, in the data's unit. By default it is within a factor
+      of 19 of the cohort's total time over its events.
+    - `gini`: how unequal lifetimes are. 0 means all alike, 0.5 a constant hazard, and more a
+      hazard that falls.
+    - `concentration`: the Dirichlet prior of a stack's weights, as one number or one a family.
+    - `roughness`: the standard deviation of the flexible family's log hazard about its trend.
+    - `mean_ratio`: the factor within which a mixture's components have their means.
+    - `time_ratio`: the factor within which one standard deviation of a covariate stretches time.
+    - `cured`: the cured share, in a model with cure.
+
+    >>> Prior(mean=(2, 20), gini=(0.2, 0.6)).log_mean(scale=1.0)[0] == math.log(40) / 2
+    True
+    """
+
+    mean: tuple[float, float] | None = None
+    gini: tuple[float, float] = (0.15, 0.8)
+    concentration: float | Mapping[str, float] | None = None
+    roughness: float = 0.8
+    mean_ratio: float = 3.0
+    time_ratio: float = 7.0
+    cured: tuple[float, float] = (0.03, 0.97)
+
+    def __post_init__(self) -> None:
+        for name, limit in (("mean", math.inf), ("gini", 1), ("cured", 1)):
+            pair = getattr(self, name)
+            if name == "mean" and pair is None:
+                continue
+            numbers = np.shape(pair) == (2,) and all(isinstance(each, Real) for each in pair)
+            if not (numbers and 0 < pair[0] < pair[1] < limit):
+                raise DataError(
+                    f"The prior's {name} is an interval (low, high) with "
+                    f"0 < low < high < {limit}, not {pair!r}."
+                )
+            object.__setattr__(self, name, (float(pair[0]), float(pair[1])))
+        given = self.concentration
+        concentrations = (
+            given.values() if isinstance(given, Mapping) else [1 if given is None else given]
+        )
+        floors = [("concentration", each, 0) for each in concentrations]
+        floors += [("roughness", self.roughness, 0), ("mean_ratio", self.mean_ratio, 1)]
+        for name, value, floor in [*floors, ("time_ratio", self.time_ratio, 1)]:
+            if not (isinstance(value, Real) and floor < value < math.inf):
+                raise DataError(
+                    f"The prior's {name} must be a number above {floor}, not {value!r}."
+                )
+
+    def log_mean(self, scale: float) -> tuple[float, float]:
+        """The centre and standard deviation of log μ, for a cohort of this `scale`."""
+        if self.mean is None:
+            return math.log(scale), _DEFAULT_LOG_MEAN_SD
+        return _normal(*map(math.log, self.mean))
+
+    @property
+    def logit_gini(self) -> tuple[float, float]:
+        return _normal(*map(_logit, self.gini))
+
+    @property
+    def logit_cured(self) -> tuple[float, float]:
+        return _normal(*map(_logit, self.cured))
+
+    @property
+    def log_mean_ratio_sd(self) -> float:
+        return math.log(self.mean_ratio) / _Z
+
+    @property
+    def log_time_ratio_sd(self) -> float:
+        return math.log(self.time_ratio) / _Z
+
+    def concentrations(self, names: list[str]) -> np.ndarray:
+        given = {} if self.concentration is None else self.concentration
+        if not isinstance(given, Mapping):
+            return np.full(len(names), float(given))
+        if unknown := [name for name in given if name not in names]:
+            raise DataError(
+                f"The prior has a concentration for {unknown[0]!r}, which is not among the "
+                f"families: {', '.join(names)}."
+            )
+        return np.array(
+            [(_DEFAULT_CONCENTRATION | dict(given)).get(name, 1.0) for name in names], float
+        )
+
+
+def _logit(share: float) -> float:
+    return math.log(share / (1 - share))
+
+
+def _normal(low: float, high: float) -> tuple[float, float]:
+    return (low + high) / 2, (high - low) / (2 * _Z)

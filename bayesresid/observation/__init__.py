@@ -1,0 +1,1 @@
+"""How a lifetime is seen: designs, censoring, truncation, covariates and cure."""
