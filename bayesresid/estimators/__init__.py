@@ -1,0 +1,1 @@
+"""The Bayesian estimators: the stack and the mixture."""

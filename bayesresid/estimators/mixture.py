@@ -1,0 +1,77 @@
+"""The Bayesian mixture: components and weights sampled together."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from bayesresid.cohort import Cohort
+from bayesresid.estimators.bayesian import BayesianFit, resolve_prior
+from bayesresid.estimators.single import Job
+from bayesresid.families import FamilyLike, resolve_mixture
+from bayesresid.inference.models.mixture import MixtureSpace
+from bayesresid.inference.nuts import Sampling
+from bayesresid.inference.prior import Prior
+from bayesresid.observation.sample import Sample
+from bayesresid.progress import progress
+from bayesresid.results.display import Section
+from bayesresid.results.groups import fit_groups
+from bayesresid.results.weights import mixture_weights
+from bayesresid.seeds import resolve_seed
+
+
+class MixtureFit(BayesianFit):
+    """The posterior of S = Σ σₖ Sₖ. Components of one family are numbered by rising mean."""
+
+    kind = "mixture"
+
+    def weights(self, *, ci_prob: float = 0.95) -> pd.DataFrame:
+        """Each component's share at onset, and in the `prevalent_` columns among the prevalent."""
+        return mixture_weights(self, ci_prob)
+
+    def _details(self) -> list[Section]:
+        return [("Shares at onset and among the prevalent, with 95% intervals", self.weights())]
+
+
+def fit_mixture(
+    cohort: Cohort,
+    families: Sequence[FamilyLike] = ("weibull", "gamma"),
+    *,
+    formula: str | None = None,
+    by: str | None = None,
+    cure: bool | str = False,
+    prior: Prior | None = None,
+    random_seed: Any = None,
+    progressbar: bool = True,
+    **sampling: Any,
+) -> Any:
+    """Sample the mixture S = Σ σₖ Sₖ with Dirichlet weights by NUTS, and return a `MixtureFit`.
+
+    A family may be repeated. The prior ties the components' means together (`Prior.mean_ratio`),
+    since residual times hardly show a short-lived one. Convergence is judged on the curve, as
+    components can trade places. The options are those of `fit`; `tune` is 400 and
+    `target_accept` 0.9.
+
+    >>> import bayesresid as br
+    >>> cohort = br.simulate(br.Weibull(shape=2, mean=5), 100, censoring=0.3, random_seed=1)
+    >>> br.fit_mixture(cohort, ["gamma", "gamma"], random_seed=1).weights().index.tolist()
+    ['gamma_1', 'gamma_2']
+    """
+    classes, prior, seed = (
+        resolve_mixture(families),
+        resolve_prior(prior),
+        resolve_seed(random_seed),
+    )
+    options = Sampling.of({"tune": 400, "target_accept": 0.9} | sampling)
+
+    def fit_one(cohort: Cohort, seed: int) -> MixtureFit:
+        sample = Sample.of(cohort, formula, cure)
+        space = MixtureSpace(classes, prior, cohort)
+        with progress(1, progressbar) as report:
+            job = Job.of(sample, [space], prior, options, seed)
+            fields, _ = job.run("mixture", space, lambda done: report("Fitting the mixture", done))
+        return MixtureFit(
+            method=f"Bayesian mixture of {', '.join(each.name for each in classes)}", **fields
+        )
+
+    return fit_one(cohort, seed) if by is None else fit_groups(cohort, by, seed, fit_one)

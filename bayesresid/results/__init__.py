@@ -1,0 +1,1 @@
+"""What every estimator returns: curves, summaries, plots and the saved file."""

@@ -1,0 +1,73 @@
+"""Survival curves on Matplotlib axes."""
+
+from collections.abc import Mapping
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+from matplotlib.axes import Axes
+
+if TYPE_CHECKING:
+    from bayesresid.results.result import Result
+
+#: Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_DASHES = ("-", "--", "-.", ":")
+
+
+def literal(text: object) -> str:
+    """A user's text, kept from being read as mathematics, or hidden from a legend."""
+    return (
+        str(text)
+        .replace("$", r"\$")
+        .replace("_", "\N{ZERO WIDTH SPACE}_", str(text).startswith("_"))
+    )
+
+
+def new_axes(ax: Axes | None) -> Axes:
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.subplots(figsize=(6.4, 4.0), layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def plot_survival(
+    results: Mapping[str, "Result"],
+    ax: Axes | None = None,
+    *,
+    times: Any = None,
+    newdata: Any = None,
+    ci_prob: float = 0.95,
+) -> Axes:
+    """Every curve of every result with its band, and a mark where extrapolation starts."""
+    ax, first = new_axes(ax), next(iter(results.values()))
+    times = first.time_grid() if times is None else times
+    styles = cycle([(colour, dash) for dash in _DASHES for colour in COLOURS])
+    for name, result in results.items():
+        table = result.survival(times, newdata=newdata, ci_prob=ci_prob)
+        keys = list(table.columns[:-4])
+        for labels, curve in table.groupby(keys, sort=False) if keys else [((), table)]:
+            colour, dash = next(styles)
+            label = ", ".join(str(each) for each in (name, *labels) if each != "") or result.method
+            ax.plot(curve["time"], curve["estimate"], dash, color=colour, label=literal(label))
+            ax.fill_between(
+                curve["time"], curve["lower"], curve["upper"], color=colour, alpha=0.16, lw=0
+            )
+
+    end, follow_up = table["time"].max(), first.cohort.follow_up
+    if follow_up < end and not first.info.get("prior_only"):
+        ax.axvline(follow_up, color="0.45", lw=0.8, ls=":", label="End of follow-up")
+    unit = f" ({literal(first.cohort.unit)})" if first.cohort.unit else ""
+    among = (
+        " of the susceptible" if first.sample.has_cure and not first.sample.cure_at_onset else ""
+    )
+    ax.set(
+        xlabel=f"Time from onset{unit}", ylabel=f"Survival{among}", xlim=(0, end), ylim=(0, 1.01)
+    )
+    banded = any(result.has_intervals for result in results.values())
+    title = f"Shaded: {100 * ci_prob:g}% pointwise interval" if banded else None
+    ax.legend(
+        title=title, frameon=False, fontsize="small", title_fontsize="small", alignment="left"
+    )
+    return ax

@@ -1,0 +1,1 @@
+"""Simulated cohorts, and studies that measure the estimators on them."""
