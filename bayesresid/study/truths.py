@@ -1,0 +1,117 @@
+"""Lifetime distributions from plain data, as a spec or a command line describes them."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesresid.cohort import read_cohort
+from bayesresid.errors import DataError
+from bayesresid.families import Family, Lifetime, Mixture, resolve_families
+from bayesresid.study.resampled import Resampled
+
+
+def lifetime_from(description: Mapping[str, Any], folder: str | Path = ".") -> Lifetime:
+    """The lifetime that a table describes, in one of three ways.
+
+    - `family`, with that family's parameters.
+    - `mixture`, a list of such tables, each with its `weight` at onset.
+    - `file`, relative to `folder`, with options of `read_cohort`. Its times above 0 are resampled.
+      `entry_before` keeps the spells that began before a date.
+
+    >>> float(lifetime_from({"family": "weibull", "shape": 2, "scale": 2}).log_survival(2).round(6))
+    -1.0
+    """
+    kinds = {"family", "mixture", "file"} & set(
+        description if isinstance(description, Mapping) else ()
+    )
+    if len(kinds) != 1:
+        raise DataError(
+            f"A truth is a table with one of the keys family, mixture and file: {description!r}."
+        )
+    (kind,), options = kinds, dict(description)
+    value = options.pop(kind)
+    if kind == "family":
+        return _family(value, options)
+    if kind == "mixture":
+        return _mixture(value, options)
+    if not isinstance(value, str | Path):
+        raise DataError(f"file is the path of a table of lifetimes, not {value!r}.")
+    return _real_lifetimes(Path(folder) / value, options)
+
+
+def check_keys(given: Mapping[str, Any], valid: list[str], owner: str) -> None:
+    if unknown := [key for key in given if key not in valid]:
+        raise DataError(f"{owner} has no {unknown[0]!r}. It takes: {', '.join(valid)}.")
+
+
+def parameters_of(function: Callable[..., Any]) -> list[str]:
+    return list(inspect.signature(function).parameters)
+
+
+def _family(name: Any, parameters: dict[str, Any]) -> Lifetime:
+    (family,) = resolve_families([name])
+    if not issubclass(family, Family):
+        raise DataError(f"The {name} family cannot be a truth. A mixture can take any shape.")
+    check_keys(parameters, parameters_of(family), f"A {family.name} lifetime")
+    for key, value in parameters.items():
+        _check_number(key, value)
+    try:
+        inspect.signature(family).bind(**parameters)
+    except TypeError as error:
+        raise DataError(f"The {family.name} lifetime is {error}.") from None
+    return family(**parameters)
+
+
+def _mixture(parts: Any, others: dict[str, Any]) -> Lifetime:
+    check_keys(others, ["mixture"], "A mixture")
+    listed = isinstance(parts, list | tuple) and len(parts) > 0
+    if not listed or not all(
+        isinstance(part, Mapping) and {"family", "weight"} <= set(part) for part in parts
+    ):
+        raise DataError("A mixture is a list of tables, each with a family and a weight.")
+    tables = [dict(part) for part in parts]
+    weights = [_check_number("weight", table.pop("weight")) for table in tables]
+    return Mixture([_family(table.pop("family"), table) for table in tables], weights)
+
+
+def _real_lifetimes(path: Path, options: dict[str, Any]) -> Lifetime:
+    # Times that are coarsened, weighted or length-biased are not a list of lifetimes.
+    valid = ["time", "event", "event_value", "entry", "exit", "unit", "entry_before"]
+    valid += ["follow_until", "counts", "where", "drop_missing", "drop_reversed"]
+    check_keys(options, [*valid, "dayfirst", "decimal", "encoding", "sheet"], "A file of lifetimes")
+    before = options.pop("entry_before", None)
+    if before is not None and "entry" not in options:
+        raise DataError("entry_before needs entry, the column of dates on which spells began.")
+    cohort = read_cohort(
+        path, design="incident", covariates=[] if before is None else [options["entry"]], **options
+    )
+    kept = cohort.time > 0
+    if before is not None:
+        kept &= _earlier(cohort.covariates.iloc[:, 0], before, options.get("dayfirst"))
+    if not kept.any():
+        raise DataError(f"{path.name} has no lifetime above 0 among the rows chosen.")
+    if censored := int((kept & ~cohort.event).sum()):
+        raise DataError(
+            f"{censored:,} lifetimes in {path.name} are censored, and only completed ones can be "
+            "resampled. Choose early spells with entry_before, or rows with where."
+        )
+    return Resampled(np.repeat(cohort.time[kept], cohort.counts[kept].astype(int)))
+
+
+def _earlier(dates: pd.Series, limit: Any, dayfirst: bool | None) -> np.ndarray:
+    try:
+        entries = pd.to_datetime(dates.astype(str), dayfirst=bool(dayfirst))
+        return (entries < pd.to_datetime(str(limit), format="%Y-%m-%d")).to_numpy()
+    except ValueError as error:
+        raise DataError(f"entry_before is a date such as 1960-01-01: {error}") from None
+
+
+def _check_number(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not np.isfinite(float(value)):
+        raise DataError(f"{name} must be a finite number, not {value!r}.")
+    return float(value)
