@@ -1,3 +1,4 @@
+from . import baselines as baselines
 from .cohort import Cohort as Cohort
 from .cohort import read_cohort as read_cohort
 from .errors import DataError as DataError
@@ -18,4 +19,8 @@ from .inference.prior import Prior as Prior
 from .loading import load as load
 from .observation.distribution import ForwardRecurrence as ForwardRecurrence
 from .results.result import Result as Result
+from .study.runner import run_study as run_study
+from .study.runner import tabulate_study as tabulate_study
 from .study.simulation import simulate as simulate
+from .checks.misspecification import misspecification_test as misspecification_test
+from .checks.stationarity import stationarity_test as stationarity_test

@@ -1,5 +1,6 @@
 """Tests of what stationary onsets imply: symmetry about entry, and a decreasing density."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -40,13 +41,18 @@ class RiseTest:
 
 
 def backward_forward_test(
-    backward: ArrayLike, time: ArrayLike, event: ArrayLike, weight: ArrayLike | None = None
+    backward: ArrayLike,
+    time: ArrayLike,
+    event: ArrayLike,
+    weight: ArrayLike | None = None,
+    *,
+    variance_of_total: Callable[[Floats], float] | None = None,
 ) -> SymmetryTest:
     """Test that the `backward` times and the right-censored forward `time` have one distribution.
 
     This is a log-rank score over its robust standard error, which sums each person's two score
-    residuals before squaring, since the two times are dependent. Weights are frequencies. Both
-    times must be rounded alike.
+    residuals before squaring, since the two times are dependent. Both times must be rounded
+    alike. Weights are frequencies, unless a survey gives its `variance_of_total` of the residuals.
 
     Rounding hides how much of its last unit a censored row was at risk for. The score is taken
     with all of it and with none, and the statistic is the value between them nearest to zero.
@@ -77,7 +83,7 @@ def backward_forward_test(
         residual -= np.cumsum(future_score * hazard)[at_forward]
         last_unit = np.where(event, 1, (1 - exposure) * hazard[at_forward])
         residual += future_score[at_forward] * last_unit
-        variance = weight @ residual**2
+        variance = variance_of_total(residual) if variance_of_total else weight @ residual**2
         return float(weight @ residual / np.sqrt(variance)) if variance > 1e-20 else 0.0
 
     z = float(np.median([statistic(0), 0.0, statistic(1)]))

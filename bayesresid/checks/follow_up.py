@@ -1,0 +1,96 @@
+"""Is follow-up long enough, for the mean and for telling cure from a long tail?"""
+
+import numpy as np
+
+from bayesresid.checks.finding import Finding, does_not_apply, p_text
+from bayesresid.cohort import Cohort, Design
+from bayesresid.nonparametric.cure_em import follow_up_test
+from bayesresid.observation.sample import Sample
+from bayesresid.results import curves
+from bayesresid.results.curves import Curve, Quantity
+from bayesresid.results.population import for_population
+from bayesresid.results.result import Result
+
+_DRAWS = 200
+#: The share of the mean that may lie beyond follow-up.
+_MOST_BEYOND = 0.2
+#: The share of the susceptible who may outlast follow-up, with and without a proven plateau.
+_MOST_WAITING = {True: 0.15, False: 0.05}
+_WIDEST_CURED = 0.3
+
+
+def population(result: Result, sample: Sample) -> Curve:
+    """The population's curve from a few draws, averaged over the rows of `sample` alone."""
+    if not sample.has_covariates:
+        full = result.curves()[None]
+        return Curve(full.point, full.draws and full.draws.thinned(2 * _DRAWS))
+    draws = result.ensemble and result.ensemble.thinned(_DRAWS)
+    return Curve(
+        None if result.point is None else for_population(result.point, sample, None),
+        draws and draws.map(lambda model: for_population(model, sample, None)),
+    )
+
+
+def extrapolation(result: Result, curve: Curve) -> Finding:
+    """The share of the mean that lies beyond follow-up, which is R(end)."""
+    end, whose = _end(result.cohort), " of the susceptible" * result.sample.has_cure
+    share, lower, upper = _interval(curve, _residual_survival, end)
+    if np.isnan(share):
+        return does_not_apply("this estimate has no finite mean")
+    spread = "" if np.isnan(lower) else f" (95% interval {lower:.0%} to {upper:.0%})"
+    found = (
+        f"{share:.0%} of the mean{whose}{spread} lies beyond the end of follow-up, at {end:.3g}."
+    )
+    if share <= _MOST_BEYOND:
+        return Finding(True, found)
+    return Finding(
+        False,
+        f"{found} The curve there is the model's assumption.",
+        f"Report the curve and rmst() up to {end:.3g}, and treat later times as extrapolation.",
+    )
+
+
+def cure_follow_up(result: Result, curve: Curve) -> Finding:
+    """Cure shows only if nearly all of the susceptible have had the event when follow-up ends."""
+    cohort, end = result.cohort, _end(result.cohort)
+    plateau = follow_up_test(
+        np.where(cohort.event, cohort.upper, cohort.lower), cohort.event, cohort.counts
+    )
+    tail = _susceptible_survival if result.sample.cure_at_onset else _residual_survival
+    waiting = _interval(curve, tail, end)[0]
+    _, lower, upper = _interval(curve, curves.cured, end)
+    shown = plateau.p_value < 0.05
+    found = (
+        f"The last event is followed by a plateau of {plateau.plateau:.3g}, which "
+        f"{'shows' if shown else 'alone does not show'} that events have ceased "
+        f"({p_text(plateau.p_value)}). By the fit, {waiting:.0%} of the susceptible outlast "
+        "follow-up."
+    )
+    if not np.isnan(lower):
+        found += f" The cured share lies between {lower:.0%} and {upper:.0%} (95% interval)."
+    if waiting <= _MOST_WAITING[shown] and (shown or not upper - lower > _WIDEST_CURED):
+        return Finding(True, found)
+    return Finding(
+        False,
+        f"Follow-up is too short to tell cure from a long tail. {found}",
+        f"Report survival up to {end:.3g} in place of the cured share, or follow up for longer.",
+    )
+
+
+def _end(cohort: Cohort) -> float:
+    """The longest time that the likelihood saw, which runs from onset where that is used."""
+    before = np.where(cohort.design == Design.LENGTH_BIASED, np.nan_to_num(cohort.time_before), 0)
+    return float((before + np.where(cohort.event, cohort.upper, cohort.lower)).max())
+
+
+def _interval(curve: Curve, quantity: Quantity, time: float) -> list[float]:
+    interval = curve.values(quantity, [time]).interval(0.95, mean=True)
+    return [float(each[0]) for each in interval.values()]
+
+
+def _residual_survival(lifetime: curves.Lifetime, times: np.ndarray) -> np.ndarray:
+    return np.exp(lifetime.log_residual_survival(times))
+
+
+def _susceptible_survival(lifetime: curves.Lifetime, times: np.ndarray) -> np.ndarray:
+    return curves.survival(getattr(lifetime, "susceptible", lifetime), times)

@@ -1,0 +1,67 @@
+"""How far the prior drives the median and the curve, by power-scaling."""
+
+import numpy as np
+
+from bayesresid.checks.finding import Finding, does_not_apply
+from bayesresid.results.result import Result
+
+#: Importance weights are only trustworthy for small powers, so the change is scaled up from these.
+_POWER = 1.1
+#: A result rests on the prior if doubling it moves a quantity by this many posterior sds,
+_LARGEST_SHIFT = 0.5
+#: or if the prior supplies this share of its precision.
+_LARGEST_SHARE = 0.5
+
+
+def prior_influence(result: Result) -> Finding:
+    """Raise the prior to powers about 1, and see how the draws' centre and spread respond.
+
+    For a normal posterior, the slope of log variance in log power is minus the prior's share of
+    the precision. That shows a prior that decides the answer without any conflict with the data.
+    """
+    if "posterior" not in result.tables or result.ensemble is None:
+        return does_not_apply("this method has no prior")
+    log_median = np.log(result.tables["posterior"]["median"].to_numpy().ravel())
+    times = np.exp(np.median(log_median)) * np.array([0.25, 0.5, 1, 1.5, 2])
+    curve = result.ensemble.gather(lambda model: np.exp(model.lifetime.log_survival(times)))
+    values = np.c_[np.clip(log_median, *np.quantile(log_median, [0.002, 0.998])), curve]
+
+    weaker, stronger = (_scaled_weights(result, power) for power in (1 / _POWER, _POWER))
+    slope = (stronger - weaker) / (2 * np.log(_POWER))
+    deviations = values - values.mean(0)
+    variance = np.maximum(values.var(0), 1e-300)
+    shift, share = np.log(2) * slope @ deviations, -(slope @ deviations[:, 0] ** 2) / variance[0]
+
+    found = (
+        f"Doubling the prior's weight moves the median by {np.expm1(shift[0]):+.1%} "
+        f"({abs(shift[0]) / np.sqrt(variance[0]):.2f} posterior sd) and the curve by up to "
+        f"{100 * np.abs(shift[1:]).max():.1f} percentage points. The prior supplies about "
+        f"{np.clip(share, 0, 1):.0%} of what is known of the median."
+    )
+    # A part of the curve that barely moves does not matter, however precisely it is known.
+    matters = np.r_[True, np.abs(shift[1:]) > 0.01]
+    if share < _LARGEST_SHARE and np.all((shift**2 < _LARGEST_SHIFT**2 * variance)[matters]):
+        return Finding(True, found)
+    return Finding(
+        False,
+        f"The result rests on the prior. {found}",
+        "Set Prior(mean=..., gini=...) from outside knowledge, view it with sample_prior(), and "
+        "report the fit under a second prior too.",
+    )
+
+
+def _scaled_weights(result: Result, power: float) -> np.ndarray:
+    """Each draw's weight under the prior to this power. A stack's members keep their shares."""
+    from arviz_stats.base import array_stats
+
+    fits = list(result.components.values()) or [result]
+    log_priors = np.array([each.tables["log_prior"]["prior"].to_numpy().ravel() for each in fits])
+    draw = np.arange(log_priors.shape[1])
+    picked = 0 * draw
+    if result.components:
+        picked = result.tables["posterior"]["picked"].to_numpy().ravel()
+    # Each member's log prior has a constant of its own, which must not favour it.
+    centred = (log_priors - log_priors.mean(1, keepdims=True))[picked, draw]
+    log_weights = array_stats.power_scale_lw(centred[None], alpha=power, axis=(0, 1)).ravel()
+    weights = np.exp(log_weights - log_weights.max())
+    return weights / np.bincount(picked, weights)[picked] * np.bincount(picked)[picked] / len(draw)
