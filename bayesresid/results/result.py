@@ -240,8 +240,7 @@ class Result:
         level = ", with 95% intervals" if self.has_intervals else ""
         found: list[display.Section] = [self.method, self.cohort.describe()]
         found.append((f"Lifetime from onset{who}{unit}{level}", self.summary()))
-        if self.sample.stretch is not None:
-            found.append((f"Time ratios{level}", self.time_ratios()))
+        found += self._effects(level)
         if self.sample.cure is not None:
             found.append((f"Odds ratios of cure{level}", self.cure_odds_ratios()))
         return found + self._details() + self.notes
@@ -260,6 +259,9 @@ class Result:
 
     def _repr_html_(self) -> str:
         return display.as_html(self.sections())
+
+    def _effects(self, level: str) -> list[display.Section]:
+        return [] if self.sample.stretch is None else [(f"Time ratios{level}", self.time_ratios())]
 
     def _details(self) -> list[display.Section]:
         return []
