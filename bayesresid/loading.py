@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 # Importing an estimator registers its kind of result.
+from bayesresid import baselines  # noqa: F401
 from bayesresid.estimators import mixture, stack  # noqa: F401
 from bayesresid.results import groups, storage  # noqa: F401
 

@@ -6,6 +6,10 @@ from bayesresid.errors import DataError
 
 FAMILIES = ("exponential", "weibull", "gamma", "lognormal", "loglogistic", "gengamma", "flexible")
 DEFAULT_FAMILIES = ("weibull", "gamma", "lognormal", "loglogistic", "flexible")
+METHODS = (
+    *("stack", "mixture"),
+    *("mle", "mle-mixture", "npmle", "brier-stack", "density-stack", "cure-em"),
+)
 
 
 def check_families(names: Iterable[str], also: tuple[str, ...] = ()) -> list[str]:

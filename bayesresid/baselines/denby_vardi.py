@@ -1,0 +1,116 @@
+"""The nonparametric maximum-likelihood estimate of S from residual times."""
+
+from typing import Any
+
+import numpy as np
+
+from bayesresid.baselines.bootstrap import Bootstrap
+from bayesresid.baselines.options import one_of, require_design
+from bayesresid.baselines.parametric import LikelihoodFit
+from bayesresid.baselines.steps import Steps
+from bayesresid.cohort import Cohort, Design
+from bayesresid.nonparametric.decreasing_density import (
+    DecreasingDensity,
+    decreasing_density,
+    default_penalty,
+)
+from bayesresid.observation.likelihood import SurvivalModel
+from bayesresid.observation.sample import Sample
+from bayesresid.results.display import Section, number
+
+CORRECTIONS = ("woodroofe-sun", None)
+TAILS = ("exponential", "zero")
+
+
+class NonparametricFit(LikelihoodFit):
+    """S = f / f(0), with f the decreasing density of the residual times that fits them best."""
+
+    kind = "npmle"
+
+    @property
+    def gap(self) -> float:
+        """No decreasing density beats this one's log-likelihood, less any penalty, by more."""
+        return float(self.info["gap"])
+
+    def _details(self) -> list[Section]:
+        return [*super()._details(), f"Optimality gap: {self.gap:.1e}"]
+
+
+def npmle(
+    cohort: Cohort,
+    *,
+    correction: str | None = "woodroofe-sun",
+    tail: str = "exponential",
+    by: str | None = None,
+    bootstrap: int = 500,
+    **resampling: Any,
+) -> Any:
+    """Denby and Vardi's estimate of a decreasing density f, as a `NonparametricFit` of f / f(0).
+
+    The curve is NaN past the end of follow-up. The mean, 1 / f(0), needs no extrapolation.
+
+    - `correction`: "woodroofe-sun" subtracts n α f(0) from the log-likelihood, which removes the
+      spike that the plain maximum (None) has at zero.
+    - `tail`: after the last event, the mass that is left decays as an "exponential" from the
+      last step, or lies at infinity, so that S drops to "zero".
+
+    The other options are those of `mle`.
+
+    >>> import bayesresid as br
+    >>> cohort = br.Cohort([1.0, 3.0, 4.0, 4.0], event=[1, 1, 1, 0])
+    >>> plain = br.baselines.npmle(cohort, correction=None, bootstrap=0)
+    >>> plain.survival([1, 2, 5])["estimate"].round(3).tolist()
+    [1.0, 0.667, nan]
+    """
+    options = Bootstrap.of("The NPMLE", bootstrap, **resampling)
+    one_of("correction", correction, CORRECTIONS)
+    one_of("tail", tail, TAILS)
+
+    def fit_one(cohort: Cohort, options: Bootstrap) -> NonparametricFit:
+        return _fit(Sample.of(cohort), correction, tail, options)
+
+    return options.in_groups(cohort, by, fit_one)
+
+
+def residual_density(
+    cohort: Cohort, weight: np.ndarray, correction: str | None
+) -> DecreasingDensity:
+    penalty = default_penalty(cohort.scale, weight.sum()) if correction else 0.0
+    return decreasing_density(cohort.lower, cohort.upper, weight, penalty=penalty)
+
+
+def as_lifetime(density: DecreasingDensity, tail: str, **limits: float) -> Steps:
+    """S = f / f(0). Either tail holds the mass that f leaves, so the mean stays 1 / f(0)."""
+    levels = density.heights / density.heights[0]
+    tail_level = levels[-1] if tail == "exponential" else 0.0
+    tail_area = density.mass_at_infinity / density.heights[0]
+    return Steps.of(density.edges[1:], levels, tail_level, tail_area, **limits)
+
+
+def _fit(sample: Sample, correction: str | None, tail: str, options: Bootstrap) -> NonparametricFit:
+    cohort = sample.cohort
+    require_design("The NPMLE", cohort, Design.FORWARD, Design.BACKWARD)
+    density, end = residual_density(cohort, cohort.weight, correction), cohort.follow_up
+
+    def refit(weight: np.ndarray, _: np.random.Generator) -> list[SurvivalModel]:
+        # A NaN would hide both ends of a median's interval, of which only the upper is open.
+        found = residual_density(cohort, weight, correction)
+        return [SurvivalModel(as_lifetime(found, tail, horizon=end, unreached=np.inf))]
+
+    notes = [
+        f"The curve is unknown after the end of follow-up, at {number(end)}. A time that lies "
+        "later has no estimate, and as a limit of an interval it is shown as inf."
+    ]
+    corrected = "with Woodroofe and Sun's penalty at zero" if correction else "uncorrected"
+    return NonparametricFit(
+        sample=sample,
+        method=f"Nonparametric maximum likelihood (Denby and Vardi), {corrected}",
+        point=SurvivalModel(as_lifetime(density, tail, horizon=end)),
+        **options.run(cohort, refit).fields(
+            notes=notes,
+            correction=correction,
+            tail=tail,
+            log_likelihood=density.log_likelihood,
+            gap=density.gap,
+        ),
+    )
