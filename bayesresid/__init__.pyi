@@ -1,6 +1,8 @@
 from . import baselines as baselines
 from .cohort import Cohort as Cohort
 from .cohort import read_cohort as read_cohort
+from .comparison import compare as compare
+from .comparison import plot_curves as plot_curves
 from .errors import DataError as DataError
 from .estimators.mixture import fit_mixture as fit_mixture
 from .estimators.stack import fit as fit

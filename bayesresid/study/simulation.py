@@ -105,7 +105,7 @@ def _censoring_times(
     # The rate λ solves E[1 − exp(−λX)] = share, with the mean taken over quantiles of X.
     typical = quantile((np.arange(200) + 0.5) / 200)
     unit = typical.mean()
-    log_rate = brentq(lambda x: share + np.expm1(-np.exp(x) * typical / unit).mean(), -700, 700)
+    log_rate = brentq(lambda x: share + np.expm1(-np.exp(x) * typical / unit).mean(), -200, 200)
     return rng.exponential(unit * np.exp(-log_rate), n)
 
 

@@ -1,15 +1,15 @@
 """Lifetime distributions from plain data, as a spec or a command line describes them."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from bayesresid.cohort import read_cohort
+from bayesresid.cohort.dates import parse_date
 from bayesresid.errors import DataError
 from bayesresid.families import Family, Lifetime, Mixture, resolve_families
 from bayesresid.study.resampled import Resampled
@@ -44,20 +44,16 @@ def lifetime_from(description: Mapping[str, Any], folder: str | Path = ".") -> L
     return _real_lifetimes(Path(folder) / value, options)
 
 
-def check_keys(given: Mapping[str, Any], valid: list[str], owner: str) -> None:
+def check_keys(given: Mapping[str, Any], valid: Sequence[str], owner: str) -> None:
     if unknown := [key for key in given if key not in valid]:
         raise DataError(f"{owner} has no {unknown[0]!r}. It takes: {', '.join(valid)}.")
-
-
-def parameters_of(function: Callable[..., Any]) -> list[str]:
-    return list(inspect.signature(function).parameters)
 
 
 def _family(name: Any, parameters: dict[str, Any]) -> Lifetime:
     (family,) = resolve_families([name])
     if not issubclass(family, Family):
         raise DataError(f"The {name} family cannot be a truth. A mixture can take any shape.")
-    check_keys(parameters, parameters_of(family), f"A {family.name} lifetime")
+    check_keys(parameters, list(inspect.signature(family).parameters), f"A {family.name} lifetime")
     for key, value in parameters.items():
         _check_number(key, value)
     try:
@@ -92,7 +88,8 @@ def _real_lifetimes(path: Path, options: dict[str, Any]) -> Lifetime:
     )
     kept = cohort.time > 0
     if before is not None:
-        kept &= _earlier(cohort.covariates.iloc[:, 0], before, options.get("dayfirst"))
+        entry_days = cohort.covariates.iloc[:, 0].to_numpy()
+        kept &= entry_days < parse_date(before, "entry_before", options.get("dayfirst"))
     if not kept.any():
         raise DataError(f"{path.name} has no lifetime above 0 among the rows chosen.")
     if censored := int((kept & ~cohort.event).sum()):
@@ -101,14 +98,6 @@ def _real_lifetimes(path: Path, options: dict[str, Any]) -> Lifetime:
             "resampled. Choose early spells with entry_before, or rows with where."
         )
     return Resampled(np.repeat(cohort.time[kept], cohort.counts[kept].astype(int)))
-
-
-def _earlier(dates: pd.Series, limit: Any, dayfirst: bool | None) -> np.ndarray:
-    try:
-        entries = pd.to_datetime(dates.astype(str), dayfirst=bool(dayfirst))
-        return (entries < pd.to_datetime(str(limit), format="%Y-%m-%d")).to_numpy()
-    except ValueError as error:
-        raise DataError(f"entry_before is a date such as 1960-01-01: {error}") from None
 
 
 def _check_number(name: str, value: Any) -> float:
