@@ -26,3 +26,4 @@ from .study.runner import tabulate_study as tabulate_study
 from .study.simulation import simulate as simulate
 from .checks.misspecification import misspecification_test as misspecification_test
 from .checks.stationarity import stationarity_test as stationarity_test
+from .report.page import write_report as write_report

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
 from matplotlib.axes import Axes
 
 if TYPE_CHECKING:
@@ -43,31 +44,40 @@ def plot_survival(
     """Every curve of every result with its band, and a mark where extrapolation starts."""
     ax, first = new_axes(ax), next(iter(results.values()))
     times = first.time_grid() if times is None else times
-    styles = cycle([(colour, dash) for dash in _DASHES for colour in COLOURS])
-    for name, result in results.items():
-        table = result.survival(times, newdata=newdata, ci_prob=ci_prob)
-        keys = list(table.columns[:-4])
-        for labels, curve in table.groupby(keys, sort=False) if keys else [((), table)]:
-            colour, dash = next(styles)
-            label = ", ".join(str(each) for each in (name, *labels) if each != "") or result.method
-            ax.plot(curve["time"], curve["estimate"], dash, color=colour, label=literal(label))
-            ax.fill_between(
-                curve["time"], curve["lower"], curve["upper"], color=colour, alpha=0.16, lw=0
-            )
-
-    end, follow_up = table["time"].max(), first.cohort.follow_up
-    if follow_up < end and not first.info.get("prior_only"):
-        ax.axvline(follow_up, color="0.45", lw=0.8, ls=":", label="End of follow-up")
-    unit = f" ({literal(first.cohort.unit)})" if first.cohort.unit else ""
-    among = (
-        " of the susceptible" if first.sample.has_cure and not first.sample.cure_at_onset else ""
-    )
-    ax.set(
-        xlabel=f"Time from onset{unit}", ylabel=f"Survival{among}", xlim=(0, end), ylim=(0, 1.01)
-    )
+    tables = {
+        name: result.survival(times, newdata=newdata, ci_prob=ci_prob)
+        for name, result in results.items()
+    }
+    draw_curves(ax, tables, first.method)
+    frame_curves(ax, first, max(table["time"].max() for table in tables.values()))
     banded = any(result.has_intervals for result in results.values())
     title = f"Shaded: {100 * ci_prob:g}% pointwise interval" if banded else None
     ax.legend(
         title=title, frameon=False, fontsize="small", title_fontsize="small", alignment="left"
     )
     return ax
+
+
+def draw_curves(ax: Axes, tables: Mapping[str, pd.DataFrame], unnamed: str) -> None:
+    """A line and a band for each curve in these tables from `Result.survival`."""
+    styles = cycle([(colour, dash) for dash in _DASHES for colour in COLOURS])
+    for name, table in tables.items():
+        keys = list(table.columns[:-4])
+        for labels, rows in table.groupby(keys, sort=False) if keys else [((), table)]:
+            colour, dash = next(styles)
+            label = ", ".join(str(each) for each in (name, *labels) if each != "") or unnamed
+            time, estimate, lower, upper = rows.sort_values("time").iloc[:, -4:].to_numpy().T
+            ax.plot(time, estimate, dash, color=colour, lw=1.8, label=literal(label), zorder=3)
+            ax.fill_between(time, lower, upper, color=colour, alpha=0.16, lw=0)
+
+
+def frame_curves(ax: Axes, result: "Result", end: float) -> None:
+    """Label the axes, and mark where extrapolation starts."""
+    follow_up, sample = result.cohort.follow_up, result.sample
+    if follow_up < end and not result.info.get("prior_only"):
+        ax.axvline(follow_up, color="0.45", lw=0.8, ls=":", label="End of follow-up")
+    unit = f" ({literal(result.cohort.unit)})" if result.cohort.unit else ""
+    among = " of the susceptible" if sample.has_cure and not sample.cure_at_onset else ""
+    ax.set(
+        xlabel=f"Time from onset{unit}", ylabel=f"Survival{among}", xlim=(0, end), ylim=(0, 1.01)
+    )

@@ -1,0 +1,225 @@
+"""Every command's options. One that is not given is left out, so the library's default holds."""
+
+from argparse import SUPPRESS, Action, ArgumentParser, BooleanOptionalAction
+from typing import Any, NoReturn
+
+from bayesresid import names
+from bayesresid.cli import values
+from bayesresid.cli.values import Table, Where, list_of, number, path, whole
+
+_SWITCH: dict[str, Any] = {"action": BooleanOptionalAction}
+_NUMBERS: dict[str, Any] = {"action": "extend", "type": list_of(number)}
+_COLUMN: dict[str, Any] = {"metavar": "COLUMN"}
+
+
+class _Parser(ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # Abbreviations would stop working whenever an option was added.
+        super().__init__(argument_default=SUPPRESS, allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"bayesresid: error: {message}. See `{self.prog} --help`.\n")
+
+
+class _Version(Action):
+    def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"bayesresid {version('bayesresid')}")
+        parser.exit()
+
+
+def build_parser() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
+    """The parser, and that of each command."""
+    parser = _Parser(
+        prog="bayesresid",
+        description="Survival from onset, from the residual lifetimes of a prevalent cohort.",
+        epilog="To see what it does, run `bayesresid demo`.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for declare in (_fit, _demo, _simulate, _study):
+        purpose = declare.__doc__
+        declare(commands.add_parser(declare.__name__[1:], help=purpose, description=purpose))
+    return parser, dict(commands.choices)
+
+
+def spellings(parser: ArgumentParser) -> list[str]:
+    return [flag for action in parser._actions for flag in action.option_strings]
+
+
+def flags_of(parser: ArgumentParser) -> dict[str, str]:
+    """The flag behind each of the library's arguments."""
+    return {a.dest: a.option_strings[0] for a in reversed(parser._actions) if a.option_strings}
+
+
+def _fit(parser: ArgumentParser) -> None:
+    """Estimate the survival curve from a file, and write tables, a figure and a report."""
+    parser.usage = (
+        "%(prog)s FILE --time COLUMN --event COLUMN --out DIR [options]\n"
+        "       %(prog)s --spec SPEC --out DIR [options]"
+    )
+    add = parser.add_argument
+    formats = "CSV, TSV, Excel, Parquet, Stata, SPSS or SAS"
+    add("file", nargs="?", type=path, default=None, metavar="FILE", help=formats)
+    add("--spec", type=path, help="a TOML file of these options, which flags override")
+    for declare in (_rows, _dates, _coarse_times, _survey, _file, _model, _prior, _baselines):
+        declare(parser.add_argument_group(declare.__doc__).add_argument)
+    _sampling(parser.add_argument_group("sampling").add_argument)
+    add = parser.add_argument_group("what to estimate").add_argument
+    add("--times", **_NUMBERS, metavar="T,...", help="times for survival.csv (default: a grid)")
+    add("--given", type=number, metavar="T", help="also the survival of those who reach this time")
+    add("--newdata", type=path, metavar="FILE", help="covariate values, a row for each curve")
+    add("--horizon", type=number, metavar="T", help="where contrasts' restricted means end")
+    add("--cure-probabilities", **_SWITCH, help="also each row's probability of being cured")
+    _outputs(parser.add_argument_group("outputs").add_argument, "the folder for the results")
+
+
+def _rows(add: Any) -> None:
+    """times and events"""
+    add("--time", **_COLUMN, help="the time of each event or censoring")
+    add("--event", **_COLUMN, help="1, TRUE or yes where the event was seen")
+    add("--event-value", action="append", metavar="VALUE", help="another code for it; may repeat")
+    add("--no-censoring", dest="event", action="store_const", const=True, help="all had the event")
+    add("--unit", help="the unit of time, such as years")
+    add("--design", help="forward (default), backward, length-biased, incident, or a column")
+    add("--time-before", **_COLUMN, help="the time from onset to entry, where it is known")
+    where = {"action": Where, "type": values.pair, "metavar": "COLUMN=VALUE"}
+    add("--where", **where, help="keep these rows; may repeat")
+    add("--drop-missing", **_SWITCH, help="drop rows with a missing value, rather than refuse")
+
+
+def _dates(add: Any) -> None:
+    """dates, in place of --time (they need --unit)"""
+    add("--entry", **_COLUMN, help="the date of entry")
+    add("--exit", **_COLUMN, help="the date of the event or censoring")
+    add("--onset", **_COLUMN, help="the date of onset, where it is known")
+    add("--prevalent-on", metavar="DATE", help="keep the spells under way on this date")
+    add("--follow-until", metavar="DATE", help="censor on this date")
+    add("--drop-reversed", **_SWITCH, help="drop rows whose dates are out of order")
+    add("--dayfirst", **_SWITCH, help="whether 03/04/2020 is 3 April")
+
+
+def _coarse_times(add: Any) -> None:
+    """coarse times"""
+    add("--upper", **_COLUMN, help="the end of each interval; blank if censored")
+    add("--rounding", choices=("down", "nearest", "up"), help="how the times were rounded")
+    add("--resolution", type=values.number_or_name, metavar="SIZE", help="their unit, or a column")
+    codes = {"action": Table, "type": list_of(values.named_number), "metavar": "CODE=SIZE,..."}
+    add("--resolution-codes", **codes, help="what the codes in that column stand for")
+    add("--censor-at", type=number, metavar="T", help="censor the rows that outlast this time")
+    add("--truncate-at", type=number, metavar="T", help="drop them, and condition on that")
+
+
+def _survey(add: Any) -> None:
+    """weights"""
+    add("--counts", **_COLUMN, help="the number of people in each row")
+    add("--weights", **_COLUMN, help="survey weights, on any scale")
+    add("--strata", **_COLUMN, help="a survey's strata")
+    add("--clusters", **_COLUMN, help="a survey's primary sampling units")
+
+
+def _file(add: Any) -> None:
+    """where the file leaves it unclear"""
+    add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
+    add("--encoding", help="the encoding of text, such as cp1250")
+    add("--sheet", type=values.number_or_name, help="a workbook's sheet, by name or number from 1")
+
+
+def _model(add: Any) -> None:
+    """model"""
+    methods = ", ".join(names.METHODS)
+    add("--method", choices=names.METHODS, metavar="NAME", help=f"{methods} (default: stack)")
+    families = {"action": "extend", "type": list_of(str), "metavar": "NAME,..."}
+    add("--families", **families, help=", ".join(names.FAMILIES))
+    add("--formula", help='covariates that stretch time, such as "age + sex"')
+    add("--by", **_COLUMN, help="fit each of its groups on its own")
+    cure = {"nargs": "?", "const": True, "metavar": "FORMULA"}
+    add("--cure", **cure, help="some never have the event; a formula lets their share vary")
+    add("--no-cure", dest="cure", action="store_false", help="override a spec's cure")
+
+
+def _prior(add: Any) -> None:
+    """prior (each LOW,HIGH is a central interval of probability 0.95)"""
+    interval = _NUMBERS | {"metavar": "LOW,HIGH"}
+    factor = {"type": number, "metavar": "FACTOR"}
+    add("--prior-mean", **interval, help="the mean lifetime from onset")
+    add("--prior-gini", **interval, help="how unequal lifetimes are; 0.5 is a constant hazard")
+    add("--prior-cured", **interval, help="the cured share")
+    weights = {"action": Table, "type": list_of(values.concentration), "metavar": "A|FAMILY=A,..."}
+    add("--prior-concentration", **weights, help="the Dirichlet prior of a stack's weights")
+    add("--prior-roughness", type=number, metavar="SD", help="how far a flexible hazard wanders")
+    add("--prior-mean-ratio", **factor, help="how far apart a mixture's components' means lie")
+    add("--prior-time-ratio", **factor, help="how far one SD of a covariate stretches time")
+
+
+def _baselines(add: Any) -> None:
+    """frequentist methods"""
+    add("--bootstrap", type=whole, metavar="N", help="resamples for the intervals; 0 for none")
+    add("--intervals", choices=("bootstrap", "normal"), help="where mle's intervals come from")
+    add("--starts", type=whole, metavar="N", help="mle-mixture's random starting points")
+    add("--folds", type=whole, metavar="N", help="a stack's folds of cross-validation")
+    add("--combine", choices=("transfer", "invert"), help="how a stack's weights carry over to S")
+    add("--correction", choices=("woodroofe-sun", "none"), help="the NPMLE's correction at zero")
+    add("--tail", choices=("exponential", "zero"), help="the NPMLE after the last event")
+
+
+def _sampling(add: Any) -> None:
+    _seed(add)
+    add("--draws", type=whole, metavar="N", help="draws kept from each chain")
+    add("--tune", type=whole, metavar="N", help="tuning steps in each chain")
+    add("--chains", type=whole, metavar="N", help="the number of chains")
+    add("--target-accept", type=values.probability, metavar="P", help="higher takes smaller steps")
+    _work(add)
+
+
+def _seed(add: Any) -> None:
+    add("--seed", dest="random_seed", type=whole, metavar="N", help="same seed, same numbers")
+
+
+def _work(add: Any) -> None:
+    add("--cores", type=whole, metavar="N", help="how many processor cores to use")
+    add("--progressbar", **_SWITCH, help="show progress in a terminal (default)")
+
+
+def _outputs(add: Any, folder: str) -> None:
+    add("--out", type=path, metavar="DIR", help=folder)
+    add("--overwrite", action="store_true", help="replace the results that are there")
+    add("--ci-prob", type=values.probability, metavar="P", help="intervals' level (default: 0.95)")
+    add("--title", help="the report's heading")
+    add("--pdf", **_SWITCH, help="write figures as PDF as well as SVG")
+    add("--report", **_SWITCH, help="write the report, the checks and the figures (default)")
+
+
+def _demo(parser: ArgumentParser) -> None:
+    """Fit a simulated dementia-like cohort, and show the answer beside the truth."""
+    _outputs(parser.add_argument, "the folder for the results (default: a new one in results/)")
+    _sampling(parser.add_argument)
+
+
+def _simulate(parser: ArgumentParser) -> None:
+    """Draw a cohort from a known lifetime distribution, and write it as CSV."""
+    add = parser.add_argument
+    add("family", metavar="FAMILY", help=", ".join(names.FAMILIES[:-1]))
+    parameters = {"nargs": "+", "type": values.named_number, "metavar": "NAME=VALUE"}
+    add("parameters", **parameters, help="its parameters, such as shape=2 mean=5")
+    add("-n", "--n", type=whole, required=True, help="the number of people")
+    add("--censoring", type=number, metavar="SHARE", help="the share censored (default: 0)")
+    kinds = ("random", "administrative")
+    add("--censoring-kind", choices=kinds, help="at exponential times (default), or all at one")
+    add("--follow-up", type=number, metavar="T", help="censor everyone left at this time as well")
+    designs = ("forward", "backward", "length-biased", "incident")
+    add("--design", choices=designs, help="how people are sampled (default: forward)")
+    add("--cured", type=number, metavar="SHARE", help="the share who never have the event")
+    _seed(add)
+    add("--out", type=path, required=True, metavar="FILE", help="the CSV file to write")
+    add("--overwrite", action="store_true", help="replace the file if it is there")
+
+
+def _study(parser: ArgumentParser) -> None:
+    """Run a simulation study, or resume one that was stopped."""
+    add = parser.add_argument
+    add("spec", type=path, metavar="SPEC", help="a TOML file of truths, sizes and estimators")
+    add("--out", type=path, required=True, metavar="DIR", help="the folder for the results")
+    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler, in place of local processes")
+    _work(add)

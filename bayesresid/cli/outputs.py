@@ -1,0 +1,130 @@
+"""The folder of a fit's results."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bayesresid.errors import DataError
+from bayesresid.files import refuse_to_overwrite, staging
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bayesresid.report.findings import Findings
+    from bayesresid.results.result import Result
+
+#: Each is an attribute of `Findings`, and a CSV file if the result has it.
+_TABLES = (
+    *("survival", "summary", "weights", "time_ratios", "hazard_ratios", "cure_odds_ratios"),
+    *("parameters", "contrasts", "survival_given", "newdata_survival", "newdata_summary", "loo"),
+)
+_FIGURES = ("survival", "survival_given", "groups", "newdata_survival")
+#: Every file that a fit may write. No other file in the folder is ever touched.
+FILES = (
+    "fit.nc",
+    *(f"{name}.csv" for name in (*_TABLES, "cure_probabilities", "checks")),
+    *(f"{name}.{kind}" for name in _FIGURES for kind in ("svg", "pdf")),
+    "report.html",
+)
+INCOMPLETE = 1
+
+
+def check_folder(
+    options: Mapping[str, Any], inputs: Sequence[Path] = (), also: Sequence[str] = ()
+) -> None:
+    """Refuse, before any work is done, a folder that the results could not go into."""
+    out = options["out"]
+    check_writable(out)
+    taken = [out / name for name in (*FILES, *also) if (out / name).exists()]
+    for path in taken:
+        if path.is_dir() or any(map(path.samefile, inputs)):
+            what = "a folder" if path.is_dir() else "an input"
+            raise DataError(f"{path} is {what}, and a result has that name. Choose another --out.")
+    if not options.get("overwrite"):
+        refuse_to_overwrite(taken)
+
+
+def check_writable(folder: Path) -> None:
+    nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise DataError(f"{nearest} is not a folder that you can write in. Choose another --out.")
+
+
+def write(
+    result: Result,
+    options: Mapping[str, Any],
+    data: Mapping[str, pd.DataFrame] | None = None,
+    **about: Any,
+) -> int:
+    """Print the result, and write first the fit with its tables and then the report."""
+    from bayesresid.report.findings import Findings
+
+    asked = ("ci_prob", "times", "given", "horizon", "title")
+    found = Findings(result, **about, **{name: options[name] for name in asked if name in options})
+    out = options["out"]
+    print(result, flush=True)
+
+    tables = [*_TABLES, *["cure_probabilities"] * options.get("cure_probabilities", False)]
+    with staging(out) as scratch:
+        result.save(scratch / "fit.nc")
+        _write_tables(found, tables, scratch, data)
+        written = {path.name for path in scratch.iterdir()}
+        # Another run may have finished in this folder meanwhile.
+        check_folder(options)
+    for stale in set(FILES) - written:
+        (out / stale).unlink(missing_ok=True)
+
+    if options.get("report", True):
+        try:
+            with staging(out) as scratch:
+                _write_report(found, scratch, pdf=options.get("pdf", False))
+        except Exception as error:
+            print(
+                f"\nbayesresid: the fit and its tables are in {out}, but the report could not be "
+                f"written: {type(error).__name__}: {error}",
+                file=sys.stderr,
+            )
+            return INCOMPLETE
+        _print_concerns(found)
+    names = [name for name in (*FILES, *(data or ())) if (out / name).exists()]
+    print(f"\nWrote to {out}: {', '.join(names)}")
+    return 0
+
+
+def _write_tables(
+    found: Findings,
+    names: Sequence[str],
+    folder: Path,
+    data: Mapping[str, pd.DataFrame] | None = None,
+) -> None:
+    from bayesresid.report.tables import write_csv
+
+    tables = {f"{name}.csv": getattr(found, name) for name in names} | dict(data or {})
+    for name, table in tables.items():
+        if table is not None:
+            write_csv(table.assign(data="simulated") if found.simulated else table, folder / name)
+
+
+def _write_report(found: Findings, folder: Path, *, pdf: bool) -> None:
+    from bayesresid.report.figures import draw_figures, render
+    from bayesresid.report.page import page
+
+    figures = draw_figures(found)
+    pictures = {name: render(figure, "svg") for name, figure in figures.items()}
+    for name, figure in figures.items():
+        (folder / f"{name}.svg").write_bytes(pictures[name])
+        if pdf:
+            (folder / f"{name}.pdf").write_bytes(render(figure, "pdf"))
+    _write_tables(found, ["checks"], folder)
+    (folder / "report.html").write_text(page(found, pictures), "utf-8")
+
+
+def _print_concerns(found: Findings) -> None:
+    from bayesresid.results.display import as_text
+
+    if found.concerns:
+        print("\n" + as_text([f"Check ({name}): {text}" for name, text in found.concerns]))

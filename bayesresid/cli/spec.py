@@ -1,0 +1,69 @@
+"""A model spec: the options of `bayesresid fit` in a TOML file, read by the same parser."""
+
+import tomllib
+from argparse import ArgumentError, ArgumentParser
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from bayesresid.cli.options import spellings
+from bayesresid.errors import DataError
+
+# A spec may come from someone else, so it cannot give leave to overwrite.
+_FLAGS_ONLY = ("--help", "--overwrite", "--spec")
+
+
+def parse(
+    parser: ArgumentParser, subparsers: Mapping[str, ArgumentParser], argv: Sequence[str]
+) -> tuple[str, dict[str, Any]]:
+    """The command and the options given to it, in flags or else in its spec."""
+    options = _given(parser, argv)
+    command = options.pop("command")
+    if command == "fit" and "spec" in options:
+        options = read_spec(options["spec"], subparsers[command]) | options
+    return command, options
+
+
+def read_spec(spec: Path, parser: ArgumentParser) -> dict[str, Any]:
+    try:
+        entries = tomllib.loads(spec.read_text("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise DataError(f"{spec} is not a TOML file: {error}.") from None
+    valid = [flag for flag in spellings(parser) if flag not in _FLAGS_ONLY]
+    words = ["--", str(entries.pop("file"))] if "file" in entries else []
+    for key, value in reversed(entries.items()):
+        flag = "--" + key.replace("_", "-")
+        if flag not in valid:
+            close = "".join(f" Is it {each[2:]!r}?" for each in get_close_matches(flag, valid, 1))
+            mend = " Give it on the command line." if flag in _FLAGS_ONLY else close
+            raise DataError(f"{spec}: a model spec has no option {key!r}.{mend}")
+        words[:0] = [word for word in _words(flag, value) if value is not False or word in valid]
+    parser.exit_on_error = False
+    try:
+        options = _given(parser, words)
+    except ArgumentError as error:
+        raise DataError(f"{spec}: {error}.") from None
+    return {
+        name: spec.parent / value if isinstance(value, Path) else value
+        for name, value in options.items()
+    }
+
+
+def _given(parser: ArgumentParser, words: Sequence[str]) -> dict[str, Any]:
+    options = vars(parser.parse_args(words))
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _words(flag: str, value: Any, name: str = "") -> Iterator[str]:
+    """A list repeats its flag, and a table repeats it with NAME=VALUE."""
+    if isinstance(value, list):
+        for each in value:
+            yield from _words(flag, each if not isinstance(each, bool) else str(each), name)
+    elif isinstance(value, dict):
+        for key, each in value.items():
+            yield from _words(flag, each, f"{key}=")
+    elif isinstance(value, bool) and not name:
+        yield flag if value else f"--no-{flag[2:]}"
+    else:
+        yield f"{flag}={name}{value}"

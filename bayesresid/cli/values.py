@@ -1,0 +1,79 @@
+"""What the words of a command line stand for."""
+
+import math
+from argparse import Action, ArgumentTypeError
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+
+def path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def number(text: str) -> float:
+    """A finite number from 0 up, as nearly every option is."""
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 <= value < math.inf:
+        raise ArgumentTypeError(f"expected a number from 0 up, not {text!r}")
+    return value
+
+
+def whole(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"expected a whole number from 0 up, not {text!r}")
+    return int(text)
+
+
+def probability(text: str) -> float:
+    if not 0 < (value := number(text)) < 1:
+        raise ArgumentTypeError(f"expected a number between 0 and 1, such as 0.95, not {text!r}")
+    return value
+
+
+def number_or_name(text: str) -> int | float | str:
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            continue
+    return text
+
+
+def list_of(kind: Callable[[str], Any]) -> Callable[[str], list[Any]]:
+    return lambda text: [kind(each.strip()) for each in text.split(",")]
+
+
+def pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name.strip() and equals):
+        raise ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
+    return name.strip(), value.strip()
+
+
+def named_number(text: str) -> tuple[str, float]:
+    name, value = pair(text)
+    return name, number(value)
+
+
+def concentration(text: str) -> tuple[str | None, float]:
+    """One family's number, or under None that of them all."""
+    return named_number(text) if "=" in text else (None, number(text))
+
+
+class Where(Action):
+    """Gather repeated COLUMN=VALUE into a list of values for each column."""
+
+    def __call__(self, parser: Any, namespace: Any, given: Any, option_string: Any = None) -> None:
+        column, value = given
+        vars(namespace).setdefault(self.dest, {}).setdefault(column, []).append(value)
+
+
+class Table(Action):
+    """Gather lists of pairs into one dict."""
+
+    def __call__(self, parser: Any, namespace: Any, given: Any, option_string: Any = None) -> None:
+        vars(namespace).setdefault(self.dest, {}).update(given)

@@ -1,0 +1,188 @@
+"""A paragraph for a paper's methods, written from the settings that a result holds."""
+
+import math
+import platform
+from collections.abc import Iterable, Iterator
+from importlib.metadata import version
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from bayesresid.cohort import Design
+from bayesresid.inference.models.cohort import _CURE_SLOPE_SD
+from bayesresid.inference.models.mixture import MixtureSpace
+from bayesresid.inference.prior import Prior
+from bayesresid.report.findings import Findings
+from bayesresid.results.display import number
+
+_FAMILIES = {
+    "weibull": "Weibull",
+    "lognormal": "log-normal",
+    "loglogistic": "log-logistic",
+    "gengamma": "generalised gamma",
+    "flexible": "flexible-hazard",
+}
+_DESIGNS = {
+    Design.FORWARD: "residual times from entry into a prevalent cohort",
+    Design.BACKWARD: "current durations",
+    Design.LENGTH_BIASED: "length-biased lifetimes",
+    Design.INCIDENT: "lifetimes followed from onset",
+}
+_LIBRARIES = ("PyMC", "PyTensor", "nutpie", "ArviZ", "NumPy", "SciPy")
+
+
+def methods_paragraph(found: Findings) -> str:
+    fit = found.first
+    inference = (_priors, _sampling) if "prior" in fit.info else (_resampling,)
+    parts = [sentence for part in (_data, _model, *inference) for sentence in part(found)]
+    libraries = _listed(f"{name} {version(name)}" for name in _LIBRARIES)
+    parts.append(
+        f"The random seed was {found.result.info['random_seed']}. We used bayesresid "
+        f"{version('bayesresid')} on Python {platform.python_version()}, with {libraries}."
+    )
+    return " ".join(parts)
+
+
+def _data(found: Findings) -> Iterator[str]:
+    cohort = found.result.cohort
+    designs = [Design(each) for each in np.flatnonzero(np.bincount(cohort.design))]
+    yield (
+        f"We estimated survival from onset from {cohort.size:,} "
+        f"{'simulated ' * found.simulated}{_listed(_DESIGNS[each] for each in designs)}, of which "
+        f"{cohort.size - cohort.n_events:,} were right-censored."
+    )
+    stationary = "onsets occur at a constant rate and that " * (designs != [Design.INCIDENT])
+    yield f"The analysis assumes that {stationary}censoring is independent of the lifetime."
+    if intervals := int(cohort.counts[cohort.event & (cohort.lower < cohort.upper)].sum()):
+        yield f"Times known only to an interval ({intervals:,}) were treated as interval-censored."
+    if np.isfinite(cohort.truncation).any():
+        yield "The likelihood was conditioned on the time falling below the cut-off."
+    if found.groups:
+        yield f"Each group of {found.result.info['by']} was fitted on its own."
+
+
+def _model(found: Findings) -> Iterator[str]:
+    fit, sample = found.first, found.result.sample
+    if fit.kind == "stack" and len(fit.components) > 1:
+        yield (
+            f"We fitted {_families(fit.components)} lifetime models and combined them by Bayesian "
+            "stacking: the weights were given a posterior from the models' leave-one-out "
+            "predictive densities (Pareto-smoothed importance sampling, with exact refits where "
+            "that was unreliable), and each draw of the curve came from one model, picked with "
+            "the probabilities of one draw of the weights."
+        )
+    elif fit.kind in ("stack", "posterior"):
+        yield f"We fitted a Bayesian {_families(_names(fit))} lifetime model."
+    elif fit.kind == "mixture":
+        yield f"We fitted a Bayesian mixture of {_families(_names(fit))} lifetimes."
+    else:
+        yield f"The estimator was: {fit.method[0].lower()}{fit.method[1:]}."
+    if "folds" in fit.info:
+        yield f"The weights were chosen by {fit.info['folds']}-fold cross-validation."
+    if sample.stretch is not None:
+        how = "proportional-hazards" if fit.kind == "cure-em" else "accelerated failure time"
+        yield f"Covariates ({sample.stretch.predictors.formula}) entered as {how} effects."
+    if sample.has_cure:
+        who = "new cases" if sample.cure_at_onset else "prevalent cases"
+        on = f", with log odds linear in {sample.cure.predictors.formula}" if sample.cure else ""
+        yield f"A share of {who} was taken to be cured{on}."
+    if sample.has_covariates:
+        yield "The population's curve averages over the covariates' distribution at onset."
+
+
+def _priors(found: Findings) -> Iterator[str]:
+    fit, sample = found.first, found.result.sample
+    prior, names = Prior(**fit.info["prior"]), _names(fit)
+    centre, sd = prior.log_mean(fit.cohort.scale)
+    factor = math.exp(NormalDist().inv_cdf(0.975) * sd)
+    unit = f" {fit.cohort.unit}" if fit.cohort.unit else ""
+    mean = f"{number(math.exp(centre) / factor)} to {number(math.exp(centre) * factor)}{unit}"
+    if prior.mean is None and found.groups:
+        mean = f"a factor of {factor:.3g} about each group's total time over its events"
+    elif prior.mean is None:
+        mean += ", centred on the total time over the number of events"
+    priors = [f"log-normal for the mean lifetime ({mean})"]
+    if set(names) != {"exponential"}:
+        priors.append("logit-normal for its Gini coefficient ({:g} to {:g})".format(*prior.gini))
+    if fit.kind == "mixture":
+        priors.append(f"log-normal for the components' means (a factor of {prior.mean_ratio:g})")
+    if sample.stretch is not None:
+        priors.append(
+            "log-normal for the time ratio of an indicator, or of one standard deviation of a "
+            f"covariate (a factor of {prior.time_ratio:g} about 1)"
+        )
+    if sample.has_cure:
+        priors.append("logit-normal for the cured share ({:g} to {:g})".format(*prior.cured))
+    yield f"The priors, with their central 95% intervals, were {_listed(priors)}."
+    if sample.cure is not None:
+        yield f"Standardised log odds ratios of cure were normal, with SD {_CURE_SLOPE_SD:g}."
+    if "flexible" in names:
+        yield (
+            "The flexible log hazard followed a Gaussian process with SD "
+            f"{prior.roughness:g} about a linear trend in log time."
+        )
+    if len(names) > 1:
+        concentration = ", ".join(f"{each:g}" for each in _concentration(fit, prior))
+        yield f"The weights, in the order above, had a Dirichlet({concentration}) prior."
+
+
+def _concentration(fit: Any, prior: Prior) -> np.ndarray:
+    if fit.kind != "mixture":
+        return prior.concentrations(_names(fit))
+    families = [type(each) for each in fit.ensemble.parts[0].lifetime.components]
+    return MixtureSpace(families, prior, fit.cohort).data["concentration"]
+
+
+def _sampling(found: Findings) -> Iterator[str]:
+    fit = found.first
+    if fit.info["prior_only"]:
+        yield "These draws are from the prior alone: the data gave only their scale."
+    options, runs = fit.info["sampling"], found.by_group(lambda each: each.diagnostics())
+    chains = "one chain" if options["chains"] == 1 else f"{options['chains']} chains"
+    rerun = ", and more where a run had to be repeated" * bool(runs["reruns"].any())
+    yield (
+        f"The No-U-Turn sampler gave {chains} of {options['draws']:,} draws, after "
+        f"{options['tune']:,} tuning steps{rerun} (largest R-hat {runs['r_hat'].max():.3f}, "
+        f"smallest effective sample size {runs['ess'].min():,.0f}, divergent transitions "
+        f"{runs['divergences'].sum():.0f})."
+    )
+    if fit.cohort.cluster is not None:
+        yield (
+            "The likelihood carried any survey weights, and the posterior was rescaled to the "
+            "design-based (sandwich) covariance over clusters within strata."
+        )
+    yield (
+        "Curves are posterior means and times are posterior medians, with equal-tailed, "
+        f"pointwise {found.level} credible intervals."
+    )
+
+
+def _resampling(found: Findings) -> Iterator[str]:
+    fit = found.first
+    if resamples := fit.info.get("bootstrap"):
+        units = "people" if fit.cohort.cluster is None else "clusters within strata"
+        failed = sum(each.info["failed_resamples"] for each in found.fits.values())
+        yield (
+            f"Pointwise {found.level} intervals are percentiles of {resamples:,} bootstrap "
+            f"resamples of {units}{f' ({failed:,} failed and were left out)' * bool(failed)}."
+        )
+    elif fit.has_intervals:
+        yield f"Pointwise {found.level} intervals come from the normal approximation."
+    else:
+        yield "No intervals were computed."
+
+
+def _names(fit: Any) -> list[str]:
+    if fit.kind == "mixture":
+        return [each.name for each in fit.ensemble.parts[0].lifetime.components]
+    return list(fit.components) or [fit.info["name"]]
+
+
+def _families(names: Iterable[str]) -> str:
+    return _listed(_FAMILIES.get(name, name) for name in names)
+
+
+def _listed(items: Iterable[str]) -> str:
+    *others, last = items
+    return f"{', '.join(others)} and {last}" if others else last

@@ -1,0 +1,49 @@
+"""The model-free curves that are drawn beside an estimate, where the design allows them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesresid.cohort import Cohort, Design
+from bayesresid.nonparametric.product_limit import product_limit
+from bayesresid.results.result import Result
+
+#: A figure shows no finer steps than this, so no more are computed or drawn.
+_STEPS = 1000
+
+
+@dataclass(frozen=True)
+class Overlay:
+    label: str
+    times: np.ndarray
+    survival: np.ndarray
+
+
+def overlays(result: Result, end: float) -> dict[str, Overlay]:
+    """Kaplan–Meier and the NPMLE up to `end`, or to where follow-up stops."""
+    cohort = result.cohort
+    if result.info.get("prior_only") or np.isfinite(cohort.truncation).any():
+        return {}
+    times = np.linspace(0, min(end, cohort.follow_up), _STEPS + 1)
+    found, design = {}, cohort.design[0]
+    if (cohort.design == design).all():
+        label = "Kaplan–Meier" if design == Design.INCIDENT else "Naive Kaplan–Meier"
+        found["kaplan-meier"] = Overlay(label, times, _kaplan_meier(cohort, times))
+    residual = (cohort.design <= Design.BACKWARD).all()
+    if residual and not result.sample.has_cure and result.kind != "npmle":
+        found["npmle"] = Overlay("NPMLE", times, _npmle(cohort, times))
+    return found
+
+
+def _kaplan_meier(cohort: Cohort, times: np.ndarray) -> np.ndarray:
+    """The times as if they ran from onset in an unbiased sample, with intervals at midpoints."""
+    seen = np.where(cohort.event, (cohort.lower + cohort.upper) / 2, cohort.lower)
+    if cohort.design[0] == Design.LENGTH_BIASED:
+        seen = seen + np.nan_to_num(cohort.time_before)
+    return product_limit(seen, cohort.event, cohort.weight).survival(times)
+
+
+def _npmle(cohort: Cohort, times: np.ndarray) -> np.ndarray:
+    from bayesresid import baselines
+
+    return baselines.npmle(cohort, bootstrap=0).survival(times)["estimate"].to_numpy()
