@@ -52,8 +52,10 @@ def _dots(rows: pd.DataFrame, styles: Styles, label: str, aim: float | None, log
             shift = 0.7 * ((names.index(name) + 0.5) / len(names) - 0.5)
             places = own["truth"].map(truths.index) + shift
             colour, marker = styles[name]
-            look = {"fmt": marker, "color": colour, "ms": 4, "label": literal(name)}
-            ax.errorbar(own["value"], places, xerr=2 * own["mcse"].fillna(0), **look)
+            bars = 2 * own["mcse"].fillna(0)
+            ax.errorbar(
+                own["value"], places, xerr=bars, fmt=marker, color=colour, ms=4, label=literal(name)
+            )
         if aim is not None:
             ax.axvline(aim, color="0.45", lw=0.8, ls=":")
         ax.set(title=literal(setting), xscale="log" if log else "linear")
