@@ -112,7 +112,8 @@ def _build(families: list[Formulas]) -> Any:
         panels, powers = new_tables(3 if tabulate else 0)
         for i in range(len(family)):
             k, a = dual(shape[i], 0.0, 1.0, 0.0), dual(order[i], 0.0, 0.0, 1.0)
-            log_mean = evaluate(family[i], np.int64(LOG_MEAN), k, k, a, k)
+            code = family[i]
+            log_mean = evaluate(code, np.int64(LOG_MEAN), k, k, a, k)
             start, stop, filled = np.inf, -np.inf, 0
             for j in range(x.shape[1] if tabulate else 0):
                 if math.isfinite(x[i, j]):
@@ -120,16 +121,21 @@ def _build(families: list[Formulas]) -> Any:
             per_unit = CELLS / (stop - start)
             for j in range(x.shape[1]):
                 which = term[i, j]
-                arguments = (family[i], which, k, a, log_mean)
                 value = constant(0.0)
                 if start < stop and which <= RESIDUAL and math.isfinite(x[i, j]):
                     if not filled >> which & 1:
-                        fill(panels[which], powers[which], start, 1 / per_unit, arguments)
+                        fill(
+                            panels[which],
+                            powers[which],
+                            start,
+                            1 / per_unit,
+                            (code, which, k, a, log_mean),
+                        )
                         filled |= 1 << which
                     value = look_up(panels, powers, which, (x[i, j] - start) * per_unit)
                 # A table's error is absolute, so values near 0 come from the formula.
                 if not abs(lane(value, 0)) > 1e-4:
-                    value = at_point(x[i, j], arguments)
+                    value = at_point(x[i, j], (code, which, k, a, log_mean))
                 for part in range(4):
                     out[part, i, j] = lane(value, part)
 

@@ -96,7 +96,7 @@ class Mixture(Lifetime):
 
     def log_term(self, term: Array, log_time: Array) -> Array:
         xp = namespace(self.log_mean, term, log_time)
-        prevalent = term >= RESIDUAL
+        prevalent = (term if is_symbolic(term) else np.asarray(term)) >= RESIDUAL
         parts = zip(self.components, self._log_weights, self._log_masses, strict=True)
         return logsumexp(
             [

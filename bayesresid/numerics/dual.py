@@ -19,6 +19,14 @@ _VECTOR = ir.VectorType(ir.DoubleType(), 4)
 
 #: Decorator for scalar formulas. They are only called from compiled code.
 formula = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+#: The same, for a small function in a hot loop.
+inlined = numba.njit(
+    error_model="numpy",
+    forceinline=True,
+    no_cpython_wrapper=True,
+    no_cfunc_wrapper=True,
+    _nrt=False,
+)
 
 
 class _DualType(types.Type):
@@ -68,6 +76,18 @@ def dual(_: Any, value: Any, first: Any, second: Any, third: Any) -> Any:
 def lane(_: Any, x: Any, which: Any) -> Any:
     """The value (lane 0) or a partial derivative (lanes 1 to 3)."""
     return types.float64(x, types.int32), lambda _, builder, __, a: builder.extract_element(*a)
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """The number at `index` in a contiguous array whose last axis holds the four lanes."""
+
+    def generate(context: Any, builder: Any, __: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        vectors = builder.bitcast(data, _VECTOR.as_pointer())
+        return builder.load(builder.gep(vectors, [args[1]]), align=8)
+
+    return _dual(array, types.intp), generate
 
 
 @intrinsic

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesresid.numerics.dual import Dual, constant, dual, formula, lane
+from bayesresid.numerics.dual import Dual, constant, formula, inlined, lane, load
 
 CELLS = 256
 _NODES = 12
@@ -18,29 +18,24 @@ _TO_ERROR = np.linalg.inv(np.polynomial.chebyshev.chebvander(_POINTS, _NODES - 1
 
 
 @formula
-def _read(row: np.ndarray, node: int) -> Dual:
-    return dual(row[node, 0], row[node, 1], row[node, 2], row[node, 3])
-
-
-@formula
 def _combine(weights: np.ndarray, values: np.ndarray) -> Dual:
     total = constant(0.0)
     for node in range(_NODES):
-        total += weights[node] * _read(values, node)
+        total += weights[node] * load(values, node)
     return total
 
 
 @formula
 def new_tables(count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Empty tables: the panel of each cell as (first cell, cells), and each panel's polynomial."""
-    return np.zeros((count, CELLS, 2), np.int64), np.empty((count, CELLS, _NODES, 4))
+    """Empty tables: each cell's panel as (first cell, 2 / cells), and the polynomials."""
+    return np.empty((count, CELLS, 2)), np.empty((count, CELLS, _NODES, 4))
 
 
 def tabulator(function: Callable[..., Dual]) -> Any:
     """Compile `fill`, which tabulates `function(x, arguments)` over CELLS cells from `start`.
 
-    A panel is halved until its polynomial is good to 1e-10. One that never is gets a width
-    of 0, and `look_up` answers NaN there.
+    A panel is halved until its polynomial is good to 1e-10. Where it never is, `look_up`
+    answers NaN.
     """
 
     @formula
@@ -66,7 +61,7 @@ def tabulator(function: Callable[..., Dual]) -> Any:
                 for which in range(4):
                     powers[first, node, which] = lane(power, which)
             for each in range(first, first + cells):
-                panels[each, 0], panels[each, 1] = first, cells if good else 0
+                panels[each, 0], panels[each, 1] = first, 2 / cells if good else np.nan
             first += cells
             if first % (2 * cells) == 0 and cells < CELLS // 4:
                 cells *= 2
@@ -74,18 +69,18 @@ def tabulator(function: Callable[..., Dual]) -> Any:
     return fill
 
 
-@formula
+@inlined
 def look_up(panels: np.ndarray, powers: np.ndarray, table: int, position: float) -> Dual:
     """The tabulated function at `position`, counted in cells from the start."""
-    cell = min(int(position), CELLS - 1)
-    first, cells = panels[table, cell, 0], panels[table, cell, 1]
-    x = 2 * (position - first) / cells - 1 if cells else np.nan
-    total = constant(0.0)
-    for node in range(_NODES):
-        total = total * x + dual(
-            powers[table, first, node, 0],
-            powers[table, first, node, 1],
-            powers[table, first, node, 2],
-            powers[table, first, node, 3],
-        )
-    return total
+    row, cell = np.uint64(table), np.uint64(min(position, CELLS - 1))
+    x = (position - panels[row, cell, 0]) * panels[row, cell, 1] - 1
+    start, square = (
+        (row * np.uint64(CELLS) + np.uint64(panels[row, cell, 0])) * np.uint64(_NODES),
+        x * x,
+    )
+    # Horner's rule in x², as two chains that the processor can run side by side.
+    odd, even = load(powers, start), load(powers, start + np.uint64(1))
+    for node in range(2, _NODES, 2):
+        odd = odd * square + load(powers, start + np.uint64(node))
+        even = even * square + load(powers, start + np.uint64(node + 1))
+    return odd * x + even
