@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from bayesresid.errors import DataError
 
 FAMILIES = ("exponential", "weibull", "gamma", "lognormal", "loglogistic", "gengamma", "flexible")
-DEFAULT_FAMILIES = ("weibull", "gamma", "lognormal", "loglogistic", "flexible")
+DEFAULT_FAMILIES = ("weibull", "gamma", "lognormal", "flexible")
 METHODS = (
     *("stack", "mixture"),
     *("mle", "mle-mixture", "npmle", "brier-stack", "density-stack", "cure-em"),

@@ -49,8 +49,7 @@ def fit_mixture(
 
     A family may be repeated. The prior ties the components' means together (`Prior.mean_ratio`),
     since residual times hardly show a short-lived one. Convergence is judged on the curve, as
-    components can trade places. The options are those of `fit`; `tune` is 400 and
-    `target_accept` 0.9.
+    components can trade places. The options are those of `fit`; `tune` is 400.
 
     >>> import bayesresid as br
     >>> cohort = br.simulate(br.Weibull(shape=2, mean=5), 100, censoring=0.3, random_seed=1)
@@ -62,7 +61,7 @@ def fit_mixture(
         resolve_prior(prior),
         resolve_seed(random_seed),
     )
-    options = Sampling.of({"tune": 400, "target_accept": 0.9} | sampling)
+    options = Sampling.of({"tune": 400} | sampling)
 
     def fit_one(cohort: Cohort, seed: int) -> MixtureFit:
         sample = Sample.of(cohort, formula, cure)

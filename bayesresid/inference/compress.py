@@ -74,7 +74,7 @@ class Compressor:
     def at_level(self, level: int, knots: tuple[float, ...] = ()) -> Rows:
         """Stand-ins for sums. Each level doubles the panels, until they are the rows themselves."""
         if (level, knots) not in self._made:
-            order = 2 + min(level, 2) if knots else 4
+            order = 2 + min(level, 2) if knots else 4 + min(level, 2)
             self._made[level, knots] = self.nodes(2 << level, order, knots, (0, 0)).rows
         return self._made[level, knots]
 

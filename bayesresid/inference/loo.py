@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit
 
 from bayesresid.inference import nuts
 from bayesresid.inference.compress import Compressor, Nodes
@@ -102,12 +104,31 @@ def leave_one_out(
     )
     doubtful = np.flatnonzero(~(loo.pareto_k <= good_k(loo.draws)) & (units.counts > 0))
     doubtful = doubtful[np.argsort(-loo.pareto_k[doubtful])][:MAX_REFITS]
-    shorter = replace(options, chains=min(options.chains, 2))
+    shorter = replace(options, chains=min(options.chains, 2)).more_cautious(
+        posterior.model.space.caution
+    )
     for unit in doubtful.tolist():
         model = posterior.model.on(units.without(unit))
         density = model.density().viewed(posterior.whitened.origin, posterior.whitened.basis)
         points = nuts.sample(density, shorter, rng, watcher(model)).points
-        held_out = units.log_likelihood(model.at(points), slice(unit, unit + 1))
-        loo.elpd[unit] = np.logaddexp.reduce(held_out.ravel()) - np.log(len(points))
+        without, including = (
+            units.log_likelihood(draws, slice(unit, unit + 1)).ravel()
+            for draws in (model.at(points), posterior.draws)
+        )
+        loo.elpd[unit] = _bridge(without, including)
         loo.pareto_k[unit] = 0.0  # as ArviZ marks an exact refit
     return replace(loo, refits=len(doubtful))
+
+
+def _bridge(without: np.ndarray, including: np.ndarray) -> float:
+    """A unit's left-out log density, from its log-likelihood at the draws of both posteriors.
+
+    The refit alone seldom reaches the draws that explain an outlier, and would come out too low.
+    Meng and Wong's bridge is the constant at which the pooled draws divide as they were drawn.
+    """
+    pooled = np.clip(np.r_[without, including], -1e6, 1e6) + np.log(len(including) / len(without))
+
+    def surplus(log_density: float) -> float:
+        return expit(pooled - log_density).sum() - len(including)
+
+    return brentq(surplus, pooled.min() - 40, pooled.max() + 40, maxiter=500)

@@ -57,6 +57,10 @@ class Sampling:
             )
         return cls(**options)
 
+    def more_cautious(self, factor: float) -> "Sampling":
+        """With steps so much smaller that `factor` times fewer are rejected."""
+        return replace(self, target_accept=1 - (1 - self.target_accept) / factor)
+
     @property
     def total(self) -> int:
         return self.draws * self.chains
@@ -97,7 +101,7 @@ def sample(
         if (mixed and not divergences) or attempt == _ATTEMPTS - 1:
             break
         if divergences:
-            current = replace(current, target_accept=1 - (1 - current.target_accept) / 3.5)
+            current = current.more_cautious(3.5)
         if not mixed:
             thin *= 2
         current = replace(current, draws=thin * options.draws, tune=2 * current.tune)

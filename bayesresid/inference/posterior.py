@@ -55,9 +55,9 @@ def find_mode(
                 "The likelihood is zero where the fit starts. Check that all times are in one "
                 "unit, and that no code such as 9999 stands for a missing time."
             )
-        basis = whitening(mode.information, model.free, _WIDEST)[:_PROBES]
-        probes = np.clip(mode.point + 2.5 * np.r_[basis, -basis], box[1], box[2])
-        if np.ptp(compression_error(model, data, level, probes)) < COMPRESSION_TOLERANCE / 2:
+        basis = whitening(mode.information, model.free, widest=0.7)[:_PROBES]
+        probes = np.clip(mode.point + 2 * np.r_[basis, -basis], box[1], box[2])
+        if np.ptp(compression_error(model, data, level, probes)) < COMPRESSION_TOLERANCE:
             return model, mode, level
         box[0], level = mode.point, level + 1
 
@@ -69,7 +69,7 @@ def sample_posterior(
     rng: np.random.Generator,
     report: Callable[[float], None] | None = None,
 ) -> Posterior:
-    level = 0
+    level, options = 0, options.more_cautious(model.space.caution)
     while True:
         model, mode, level = find_mode(model, data, level=level)
         whitened = model.density().viewed(

@@ -12,7 +12,7 @@ from bayesresid.errors import DataError
 
 _Z = NormalDist().inv_cdf(0.975)
 _DEFAULT_LOG_MEAN_SD = 1.5
-_DEFAULT_CONCENTRATION = {"weibull": 2.0, "gamma": 2.0, "lognormal": 0.5, "loglogistic": 0.5}
+_DEFAULT_CONCENTRATION = {"flexible": 2.0}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +24,7 @@ class Prior:
     - `gini`: how unequal lifetimes are. 0 means all alike, 0.5 a constant hazard, and more a
       hazard that falls.
     - `concentration`: the Dirichlet prior of a stack's weights, as one number or one a family.
+      By default it is 2 for the flexible family and 0.5 for each other.
     - `roughness`: the standard deviation of the flexible family's log hazard about its trend.
     - `mean_ratio`: the factor within which a mixture's components have their means.
     - `time_ratio`: the factor within which one standard deviation of a covariate stretches time.
@@ -34,9 +35,9 @@ class Prior:
     """
 
     mean: tuple[float, float] | None = None
-    gini: tuple[float, float] = (0.15, 0.8)
+    gini: tuple[float, float] = (0.2, 0.72)
     concentration: float | Mapping[str, float] | None = None
-    roughness: float = 0.8
+    roughness: float = 0.75
     mean_ratio: float = 3.0
     time_ratio: float = 7.0
     cured: tuple[float, float] = (0.03, 0.97)
@@ -97,7 +98,7 @@ class Prior:
                 f"families: {', '.join(names)}."
             )
         return np.array(
-            [(_DEFAULT_CONCENTRATION | dict(given)).get(name, 1.0) for name in names], float
+            [(_DEFAULT_CONCENTRATION | dict(given)).get(name, 0.5) for name in names], float
         )
 
 

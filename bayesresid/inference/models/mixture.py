@@ -30,6 +30,7 @@ class MixtureSpace(Space):
     """
 
     identified = False
+    caution = 3.0
 
     def __init__(self, families: list[type[Family]], prior: Prior, cohort: Cohort) -> None:
         count = len(families)

@@ -13,11 +13,11 @@ _KNOT_OFFSET = 0.04
 _LAST_KNOT = 8.0
 _MAX_KNOTS = 64
 #: The process is stationary in log(t + this), so it stops varying near 0, where data are blind.
-_PROCESS_OFFSET = 0.15
+_PROCESS_OFFSET = 0.08
 _CORRELATION_LENGTH = 0.8
 _LEVEL_SD = 4.0
-_TREND_OFFSET = 0.02
-_SLOPE, _SLOPE_SD = 0.5, 1.0
+_TREND_OFFSET = 0.01
+_SLOPE, _SLOPE_SD = 0.25, 0.8
 _NEGLIGIBLE_SD = 0.05
 
 
@@ -38,6 +38,7 @@ class SmoothHazardSpace(Space):
 
     structure = ("smooth hazard",)
     identified = False
+    caution = 2.0
 
     def __init__(self, prior: Prior, cohort: Cohort) -> None:
         knots = place_knots(cohort)

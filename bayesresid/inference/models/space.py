@@ -38,6 +38,8 @@ class Space(ABC):
     knots: tuple[float, ...] = ()
     #: Whether convergence is judged on the coordinates, or only on the curve that they make.
     identified = True
+    #: NUTS aims at this many times fewer rejections than `target_accept` says.
+    caution = 1.0
 
     @abstractmethod
     def declare(self, data: dict[str, Array]) -> Lifetime:
