@@ -1,4 +1,7 @@
 from . import baselines as baselines
+from .checks.focused import fic as fic
+from .checks.misspecification import misspecification_test as misspecification_test
+from .checks.stationarity import stationarity_test as stationarity_test
 from .cohort import Cohort as Cohort
 from .cohort import read_cohort as read_cohort
 from .comparison import compare as compare
@@ -20,10 +23,9 @@ from .families import Weibull as Weibull
 from .inference.prior import Prior as Prior
 from .loading import load as load
 from .observation.distribution import ForwardRecurrence as ForwardRecurrence
+from .onsets import compare_onsets as compare_onsets
+from .report.page import write_report as write_report
 from .results.result import Result as Result
 from .study.runner import run_study as run_study
 from .study.runner import tabulate_study as tabulate_study
 from .study.simulation import simulate as simulate
-from .checks.misspecification import misspecification_test as misspecification_test
-from .checks.stationarity import stationarity_test as stationarity_test
-from .report.page import write_report as write_report

@@ -12,10 +12,14 @@ from bayesresid.inference.models.smooth_hazard import SmoothHazardSpace
 from bayesresid.inference.models.space import FamilySpace, Space
 from bayesresid.inference.posterior import find_mode
 from bayesresid.inference.prior import Prior
+from bayesresid.numerics.blocks import blocks_of
 from bayesresid.observation.likelihood import SurvivalModel
+from bayesresid.observation.rows import Rows
 from bayesresid.observation.sample import Sample
 
-DIFFERENCE = 1e-4
+_DIFFERENCE = 1e-4
+#: With less information than this, a standard error above 10, the data have estimated nothing.
+_FLAT = 0.01
 
 
 @dataclass(frozen=True)
@@ -38,15 +42,18 @@ class Fitted:
     @classmethod
     def of(cls, space: Space, prior: Prior, data: Compressor) -> Self:
         """Maximum likelihood, or the posterior mode where the likelihood alone has no one peak."""
-        power = 0.0 if space.identified else 1.0
-        model, mode, _ = find_mode(CohortModel(space, prior, data.rows), data, prior_power=power)
+        model, mode, level = find_mode(CohortModel(space, prior, data.rows), data)
+        if space.identified:
+            # From afar, or on coarse rows, Newton's method can leap to a lesser peak on a bound.
+            model.box[0] = mode.point
+            model, mode, _ = find_mode(model, data, prior_power=0.0, level=level + 3)
         inside = (model.box[1] < mode.point) & (mode.point < model.box[2])
         directions = np.eye(len(inside))[inside]
         penalty = np.zeros((len(directions),) * 2)
-        if power:
-            steps = mode.point + DIFFERENCE * np.r_[directions, -directions]
+        if not space.identified:
+            steps = mode.point + _DIFFERENCE * np.r_[directions, -directions]
             ahead, behind = np.split(model.on(model.rows[:0]).density()(steps)[1][:, inside], 2)
-            penalty = (behind - ahead) / (2 * DIFFERENCE)
+            penalty = (behind - ahead) / (2 * _DIFFERENCE)
         return cls(model, mode.point, directions, mode.information[inside][:, inside], penalty)
 
     @property
@@ -56,11 +63,23 @@ class Fitted:
     @property
     def around(self) -> SurvivalModel:
         """The mode, then a step ahead and a step behind along each direction."""
-        steps = DIFFERENCE * np.r_[0 * self.point[None], self.directions, -self.directions]
+        steps = _DIFFERENCE * np.r_[0 * self.point[None], self.directions, -self.directions]
         return self.model.at(self.point + steps)
+
+    def scores(self, rows: Rows) -> np.ndarray:
+        """The slope of each row's log-likelihood, with the axes (direction, row)."""
+        around = self.around
+        blocks = blocks_of(len(rows), len(around))
+        return np.hstack([slopes(around.log_likelihood(rows[block])) for block in blocks])
+
+
+def inverse(information: np.ndarray) -> np.ndarray:
+    """I⁻¹, kept finite along directions in which the likelihood is flat."""
+    sizes, axes = np.linalg.eigh((information + information.T) / 2)
+    return (axes / (np.abs(sizes) + _FLAT)) @ axes.T
 
 
 def slopes(values: np.ndarray) -> np.ndarray:
     """The derivative along each direction, from values at `Fitted.around`."""
     ahead, behind = np.split(values[1:], 2)
-    return (ahead - behind) / (2 * DIFFERENCE)
+    return (ahead - behind) / (2 * _DIFFERENCE)

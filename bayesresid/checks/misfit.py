@@ -10,6 +10,7 @@ from bayesresid.checks.observed import (
     Observed,
     multiplier_sums,
     root,
+    variation,
     why_no_hazard,
 )
 from bayesresid.errors import DataError
@@ -18,7 +19,6 @@ from bayesresid.inference.compress import Compressor
 from bayesresid.inference.models.mixture import MixtureSpace
 from bayesresid.inference.prior import Prior
 from bayesresid.numerics.blocks import blocks_of
-from bayesresid.observation.resample import total_covariance
 from bayesresid.observation.sample import Sample
 from bayesresid.results.result import Result
 
@@ -100,12 +100,8 @@ def predictive(result: Result, sample: Sample, rng: np.random.Generator) -> Find
     residuals = ((counts.observed[0] - rates) / at_risk[0]).cumsum(-1).T * empirical.mean(0)[
         :, None
     ]
-    variation = (
-        (residuals * cohort.weight) @ residuals.T
-        if cohort.cluster is None
-        else total_covariance(residuals, cohort)
-    )
-    replicates = np.abs(multiplier_sums(root(variation), cohort, 1000, rng)).max(1)
+    loadings = root(variation(residuals, cohort))
+    replicates = np.abs(multiplier_sums(loadings, cohort, 1000, rng)).max(1)
     p_value = float(np.mean(replicates >= np.abs(gaps).max(1)[:, None]))
     worst = np.abs(gaps.mean(0)).argmax()
     found = (

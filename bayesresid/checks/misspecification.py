@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesresid.checks.finding import p_text
-from bayesresid.checks.fitted import Fitted, slopes
+from bayesresid.checks.fitted import Fitted, inverse
 from bayesresid.checks.observed import FEWEST_EVENTS, Observed, multiplier_sums, root
 from bayesresid.cohort import Cohort
 from bayesresid.errors import DataError
@@ -116,19 +116,14 @@ def compare_hazards(
     cells = len(edges) - 1
     if cohort.n_events < FEWEST_EVENTS or cells < 1:
         raise DataError(f"The test needs at least {FEWEST_EVENTS} events, at several times.")
-    totals, products, variation = _sums(fitted, sample, observed, edges)
-    seen, expected, at_risk = totals
+    (seen, expected, at_risk), residual_root = _residuals(fitted, sample, observed, edges)
     accumulate = np.tril(np.ones((cells, cells))) / at_risk
     model, nelson_aalen = accumulate @ expected, accumulate @ seen
     if observed.is_plain:
         table = product_limit(observed.lower, observed.event, observed.weight)
         nelson_aalen = table.cumulative_hazard(edges[1:])
 
-    # Fitting takes out of the residuals whatever the scores explain: this is κ′I⁻¹.
-    prior = np.pad(root(fitted.penalty), ((0, 0), (cells, 0)))
-    information = (products + prior.T @ prior)[cells:, cells:]
-    explained = _solve(information, products[cells:, :cells])
-    loadings = np.r_[root(variation), prior] @ np.r_[np.eye(cells), -explained] @ accumulate.T
+    loadings = residual_root @ accumulate.T
     variance = (loadings**2).sum(0)
     free = variance > 1e-4 * (accumulate**2 @ seen.clip(1))
     if not free.any():
@@ -155,31 +150,36 @@ def compare_hazards(
     )
 
 
-def _sums(
+def _residuals(
     fitted: Fitted, sample: Sample, observed: Observed, edges: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The cells' totals; the sums of products of residuals and scores; and their variation."""
-    cohort, best, around = sample.cohort, fitted.best, fitted.around
-    cells, width = len(edges) - 1, len(edges) - 1 + len(fitted.directions)
-    totals, products = np.zeros((3, cells)), np.zeros((width, width))
+) -> tuple[np.ndarray, np.ndarray]:
+    """The cells' totals, and a root of the covariance of seen less expected events after fitting.
+
+    A row's residual is its martingale increments less the part that its score explains.
+    """
+    cohort, best, scores = sample.cohort, fitted.best, fitted.scores(sample.rows)
+    cells, prior = len(edges) - 1, root(fitted.penalty)
+    covariance = inverse((scores * cohort.weight) @ scores.T + prior.T @ prior)
+    # A row pulls the fit towards itself, which shrinks its squared residual by 1 − leverage.
+    leverage = (scores * (covariance @ scores)).sum(0) * cohort.weight / cohort.counts
+    inflation = (1 - leverage.clip(0, 0.99)) ** -0.5
+
+    width = cells + len(scores)
+    totals, kappa = np.zeros((3, cells)), np.zeros((len(scores), cells))
+    products = np.zeros((width, width))
     by_row = None if cohort.cluster is None else np.empty((width, len(observed)))
     for block in blocks_of(len(observed), width):
         counts, weight = observed[block].counts(best, edges), observed.weight[block]
         totals += [weight @ each[0] for each in vars(counts).values()]
-        scores = slopes(around.log_likelihood(sample.rows[block]))
-        columns = np.r_[(counts.observed - counts.expected)[0].T, scores]
-        products += (columns * weight) @ columns.T
-        if by_row is not None:
+        increments = (counts.observed - counts.expected)[0]
+        kappa += (scores[:, block] * weight) @ increments
+        columns = np.r_[increments.T, scores[:, block]] * inflation[block]
+        if by_row is None:
+            products += (columns * weight) @ columns.T
+        else:
             by_row[:, block] = columns
-    return totals, products, products if by_row is None else total_covariance(by_row, cohort)
-
-
-def _solve(information: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """I⁻¹ right, leaving out directions in which the likelihood is flat."""
-    size = np.diag(information)
-    scale = np.where(size > 1e-12, size, np.inf)[:, None] ** -0.5
-    return (
-        scale
-        * np.linalg.pinv(scale * information * scale.T, 1e-9, hermitian=True)
-        @ (scale * right)
-    )
+    if by_row is not None:
+        products = total_covariance(by_row, cohort)
+    # A prior that steadies the fit adds its own error, as if it were a few more rows.
+    roots = np.r_[root(products), np.pad(prior, ((0, 0), (cells, 0)))]
+    return totals, roots @ np.r_[np.eye(cells), -covariance @ kappa]

@@ -12,7 +12,7 @@ from bayesresid.families.lifetime import RESIDUAL, SURVIVAL
 from bayesresid.inference.compress import Compressor, Nodes
 from bayesresid.numerics.arrays import log
 from bayesresid.observation.likelihood import SurvivalModel
-from bayesresid.observation.resample import cluster_strata
+from bayesresid.observation.resample import cluster_strata, total_covariance
 from bayesresid.observation.rows import BIASED, Rows
 from bayesresid.observation.sample import Sample
 
@@ -139,6 +139,13 @@ class Observed:
     @cached_property
     def _profiles(self) -> Nodes:
         return Compressor(self.tails).nodes(panels=1, order=1)
+
+
+def variation(columns: np.ndarray, cohort: Cohort) -> np.ndarray:
+    """The covariance of the weighted totals of centred `columns`, with the axes (column, row)."""
+    if cohort.cluster is None:
+        return (columns * cohort.weight) @ columns.T
+    return total_covariance(columns, cohort)
 
 
 def multiplier_sums(
