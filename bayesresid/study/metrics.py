@@ -14,6 +14,8 @@ from bayesresid.results.result import Result
 
 QUARTILES = {"q1": 0.25, "q2": 0.5, "q3": 0.75}
 _BINS = 20
+#: Without a floor, one curve that is flat across a bin would make a study's mean infinite.
+_LEAST_CHANCE = 1e-6
 _CURVE_POINTS = 64
 _INTEGRAL_POINTS = 2000
 
@@ -94,13 +96,13 @@ def disse(times: np.ndarray, curve: np.ndarray, target: Target) -> float:
 def kl_divergence(estimate: np.ndarray, truth: np.ndarray) -> float:
     """Σ p log(p/q) over the bins between the times at which both curves are given.
 
-    p and q are the true and the estimated chance that a lifetime ends in a bin.
+    p and q are the true and the estimated chance that a lifetime ends in a bin, with q at least 1e-6.
 
     >>> round(kl_divergence(np.array([0.25]), np.array([0.5])), 4)
     0.1438
     """
     p, q = (np.maximum(-np.diff(np.r_[1.0, each, 0.0]), 0) for each in (truth, estimate))
-    return float(rel_entr(p, q).sum())
+    return float(rel_entr(p, np.maximum(q, _LEAST_CHANCE)).sum())
 
 
 def _judge(name: str, row: Any, truth: float, has_interval: bool) -> dict[str, float]:

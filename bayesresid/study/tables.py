@@ -25,7 +25,7 @@ def summary_table(replicates: pd.DataFrame) -> pd.DataFrame:
     """A row a metric: its mean over the replicates that have it, and that mean's standard error."""
     wide = replicates.drop(columns=["replicate", "error"]).set_index(CELL)
     long = wide.rename_axis(columns="metric").stack(future_stack=True).dropna()
-    with np.errstate(invalid="ignore"):  # an infinite divergence has no standard error
+    with np.errstate(invalid="ignore"):  # an unbounded interval's width has no standard error
         table = (
             long.groupby([*CELL, "metric"], sort=False)
             .agg(value="mean", mcse="sem", replicates="count")

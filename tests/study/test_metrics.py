@@ -39,6 +39,11 @@ def test_the_divergence_is_just_below_that_of_the_densities():
     assert 0.9 * whole < metrics["kld"] < whole
 
 
+def test_a_curve_that_rules_out_early_deaths_has_a_large_finite_divergence():
+    metrics, _ = measure(result_of(200, 2), Target(br.Weibull(2, 2)))
+    assert 5 < metrics["kld"] < np.log(0.05 / 1e-6)
+
+
 def test_real_lifetimes_with_ties_are_scored_as_steps():
     lifetimes = np.array([1.0, 1.0, 1.0, 4.0])
     metrics, _ = measure(result_of(1, 2), Target(Resampled(lifetimes)))
