@@ -1,4 +1,4 @@
-"""The commands. Each checks what it can before it imports the libraries that do the work."""
+"""The work of each command. Each imports only the libraries that it needs."""
 
 from inspect import signature
 from itertools import count
@@ -6,32 +6,25 @@ from pathlib import Path
 from typing import Any
 
 import bayesresid as br
-from bayesresid import names
 from bayesresid.cli import outputs
-from bayesresid.errors import DataError
-from bayesresid.files import refuse_to_overwrite, staging
+from bayesresid.cli.options import Options, taken
+from bayesresid.files import staging
 
-type Options = dict[str, Any]
-
-_SAMPLING = ("random_seed", "draws", "tune", "chains", "target_accept", "cores", "progressbar")
 _MODEL = ("families", "formula", "by", "cure")
 _BASELINES = ("bootstrap", "intervals", "starts", "combine", "folds", "correction", "tail")
-_DEMO_DATA = "simulated_cohort.csv"
+_SAMPLING = ("random_seed", "draws", "tune", "chains", "target_accept", "cores", "progressbar")
 
 
 def fit(options: Options) -> int:
-    _check_fit(options)
     from bayesresid.cohort import formula_columns
 
-    formulas = [
-        each for each in _taken(options, "formula", "cure").values() if isinstance(each, str)
-    ]
-    used = [column for formula in formulas for column in formula_columns(formula)]
-    arguments = _taken(options, *_MODEL, *_BASELINES, *_SAMPLING) | _prior(options)
+    formulas = taken(options, "formula", "cure").values()
+    used = [name for each in formulas if isinstance(each, str) for name in formula_columns(each)]
+    arguments = taken(options, *_MODEL, *_BASELINES, *_SAMPLING) | _prior(options)
     cohort = br.read_cohort(
         options["file"],
-        covariates=[*used, *_taken(options, "by").values()],
-        **_taken(options, *signature(br.read_cohort).parameters),
+        covariates=[*used, *taken(options, "by").values()],
+        **taken(options, *signature(br.read_cohort).parameters),
     )
     newdata = None
     if "newdata" in options:
@@ -46,103 +39,60 @@ def fit(options: Options) -> int:
 
 
 def demo(options: Options) -> int:
-    if "out" not in options:
-        folders = (Path("results", f"simulated-demo-{k}") for k in count(1))
-        options = options | {"out": next(folder for folder in folders if not folder.exists())}
-    outputs.check_folder(options, also=[_DEMO_DATA])
     from bayesresid.study.demo import DEMO_LIFETIME, demo_cohort
 
-    options = {"title": "A simulated dementia-like cohort", "random_seed": 1} | options
-    cohort = demo_cohort(random_seed=options["random_seed"])
+    folders = (Path("results", f"simulated-demo-{k}") for k in count(1))
+    unused = next(folder for folder in folders if not folder.exists())
+    options = {
+        "title": "A simulated dementia-like cohort",
+        "random_seed": 1,
+        "out": unused,
+    } | options
+    outputs.check_writable(options["out"])
+    state = demo_cohort(random_seed=options["random_seed"]).__getstate__()
+    # The note goes wherever the cohort does, so the saved fit carries it too.
+    cohort = br.Cohort.from_state(state | {"notes": ("The data are simulated.",)})
     median = DEMO_LIFETIME.quantile(0.5).item()
     print(
         f"SIMULATED DATA: nobody in this cohort is real. The true median is {median:.2f} years.\n"
     )
-    result = br.fit(cohort, **_taken(options, *_SAMPLING))
-    data = {_DEMO_DATA: _cohort_table(cohort)}
-    return outputs.write(result, options, data, truth=DEMO_LIFETIME, source=_DEMO_DATA)
+    result = br.fit(cohort, **taken(options, *_SAMPLING))
+    data = {outputs.DEMO_DATA: _as_table(cohort)}
+    return outputs.write(result, options, data, truth=DEMO_LIFETIME, source=outputs.DEMO_DATA)
 
 
 def simulate(options: Options) -> int:
-    (family,) = names.check_families([options["family"]])
-    out = options["out"]
-    if not options.get("overwrite"):
-        refuse_to_overwrite([out])
-    outputs.check_writable(out.parent)
     from bayesresid.report.tables import write_csv
     from bayesresid.seeds import resolve_seed
     from bayesresid.study.truths import lifetime_from
 
-    lifetime = lifetime_from({"family": family, **dict(options["parameters"])})
-    seed = resolve_seed(options.get("random_seed"))
-    arguments = _taken(options, *signature(br.simulate).parameters) | {"random_seed": seed}
+    lifetime = lifetime_from(dict(options["parameters"]) | {"family": options["family"]})
+    out, seed = options["out"], resolve_seed(options.get("random_seed"))
+    arguments = taken(options | {"random_seed": seed}, *signature(br.simulate).parameters)
     cohort = br.simulate(lifetime, **arguments)
     with staging(out.parent) as scratch:
-        write_csv(_cohort_table(cohort), scratch / out.name)
-    print(f"Simulated from {lifetime!r} with seed {seed}. {cohort.describe()}\nWrote {out}.")
+        write_csv(_as_table(cohort), scratch / out.name)
+    median = lifetime.quantile(0.5).item()
+    print(f"Simulated with seed {seed}. The true median is {median:.4g}.")
+    print(f"{cohort.describe()}\nWrote {out}")
     return 0
 
 
 def study(options: Options) -> int:
-    _require_file(options["spec"])
-    outputs.check_writable(options["out"])
     print(br.run_study(**options))
-    print(f"\nThe results are in {options['out']}.")
+    print(f"\nWrote to {options['out']}")
     return 0
 
 
-def _check_fit(options: Options) -> None:
-    if "file" not in options:
-        raise DataError("Name the data file, or a model spec with --spec.")
-    inputs = list(_taken(options, "file", "newdata", "spec").values())
-    for path in inputs:
-        _require_file(path)
-    names.check_families(options.get("families", []), also=("npmle",))
-    has_formula = "formula" in options or isinstance(options.get("cure"), str)
-    faults = {
-        "Name the time column with --time, or the date columns with --entry and --exit.": not (
-            options.keys() & {"time", "entry", "exit"}
-        ),
-        "--newdata needs covariates. Name them with --formula.": (
-            "newdata" in options and not has_formula
-        ),
-        "--horizon belongs to contrasts, which need --by or --newdata.": (
-            "horizon" in options and not options.keys() & {"by", "newdata"}
-        ),
-        "--cure-probabilities needs --cure.": (
-            options.get("cure_probabilities") and not options.get("cure")
-        ),
-        "Name a folder for the results with --out.": "out" not in options,
-    }
-    for message, at_fault in faults.items():
-        if at_fault:
-            raise DataError(message)
-    outputs.check_folder(options, inputs)
-
-
-def _require_file(path: Path) -> None:
-    if not path.is_file():
-        raise DataError(f"There is no file {str(path)!r}. Check the path.")
-
-
-def _taken(options: Options, *wanted: str) -> Options:
-    return {name: options[name] for name in wanted if name in options}
-
-
 def _prior(options: Options) -> Options:
-    fields = {
-        name.removeprefix("prior_"): value
-        for name, value in options.items()
-        if name.startswith("prior_")
-    }
-    if None in (given := fields.get("concentration", {})):
-        if len(given) > 1:
-            raise DataError("--prior-concentration is one number, or FAMILY=NUMBER for each.")
-        fields["concentration"] = given[None]
+    given = [name for name in options if name.startswith("prior_")]
+    fields = {name.removeprefix("prior_"): options[name] for name in given}
+    if None in fields.get("concentration", {}):
+        fields["concentration"] = fields["concentration"][None]
     return {"prior": br.Prior(**fields)} if fields else {}
 
 
-def _cohort_table(cohort: "br.Cohort") -> Any:
+def _as_table(cohort: "br.Cohort") -> Any:
     import pandas as pd
 
     columns = {"time": cohort.time, "event": cohort.event.astype(int)}

@@ -1,11 +1,20 @@
 """Every command's options. One that is not given is left out, so the library's default holds."""
 
-from argparse import SUPPRESS, Action, ArgumentParser, BooleanOptionalAction
+from argparse import (
+    SUPPRESS,
+    Action,
+    ArgumentError,
+    ArgumentParser,
+    BooleanOptionalAction,
+    _AppendAction,
+)
 from typing import Any, NoReturn
 
 from bayesresid import names
 from bayesresid.cli import values
 from bayesresid.cli.values import Table, Where, list_of, number, path, whole
+
+type Options = dict[str, Any]
 
 _SWITCH: dict[str, Any] = {"action": BooleanOptionalAction}
 _NUMBERS: dict[str, Any] = {"action": "extend", "type": list_of(number)}
@@ -18,6 +27,8 @@ class _Parser(ArgumentParser):
         super().__init__(argument_default=SUPPRESS, allow_abbrev=False, **settings)
 
     def error(self, message: str) -> NoReturn:
+        if not self.exit_on_error:
+            raise ArgumentError(None, message)
         self.exit(2, f"bayesresid: error: {message}. See `{self.prog} --help`.\n")
 
 
@@ -44,8 +55,19 @@ def build_parser() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     return parser, dict(commands.choices)
 
 
+def taken(options: Options, *wanted: str) -> Options:
+    """Those of the wanted options that were given."""
+    return {name: options[name] for name in wanted if name in options}
+
+
 def spellings(parser: ArgumentParser) -> list[str]:
     return [flag for action in parser._actions for flag in action.option_strings]
+
+
+def repeatable(parser: ArgumentParser) -> list[str]:
+    """The flags whose repeats add up. Of any other, only the last would count."""
+    gathering = (_AppendAction, Table, Where)
+    return [a.option_strings[0] for a in parser._actions if isinstance(a, gathering)]
 
 
 def flags_of(parser: ArgumentParser) -> dict[str, str]:
@@ -70,7 +92,12 @@ def _fit(parser: ArgumentParser) -> None:
     add("--times", **_NUMBERS, metavar="T,...", help="times for survival.csv (default: a grid)")
     add("--given", type=number, metavar="T", help="also the survival of those who reach this time")
     add("--newdata", type=path, metavar="FILE", help="covariate values, a row for each curve")
-    add("--horizon", type=number, metavar="T", help="where contrasts' restricted means end")
+    add(
+        "--horizon",
+        type=number,
+        metavar="T",
+        help="where restricted means end (default: follow-up)",
+    )
     add("--cure-probabilities", **_SWITCH, help="also each row's probability of being cured")
     _outputs(parser.add_argument_group("outputs").add_argument, "the folder for the results")
 
@@ -201,7 +228,7 @@ def _simulate(parser: ArgumentParser) -> None:
     """Draw a cohort from a known lifetime distribution, and write it as CSV."""
     add = parser.add_argument
     add("family", metavar="FAMILY", help=", ".join(names.FAMILIES[:-1]))
-    parameters = {"nargs": "+", "type": values.named_number, "metavar": "NAME=VALUE"}
+    parameters: Options = {"nargs": "+", "type": values.named_number, "metavar": "NAME=VALUE"}
     add("parameters", **parameters, help="its parameters, such as shape=2 mean=5")
     add("-n", "--n", type=whole, required=True, help="the number of people")
     add("--censoring", type=number, metavar="SHARE", help="the share censored (default: 0)")

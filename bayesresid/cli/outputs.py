@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 #: Each is an attribute of `Findings`, and a CSV file if the result has it.
 _TABLES = (
-    *("survival", "summary", "weights", "time_ratios", "hazard_ratios", "cure_odds_ratios"),
+    *("survival", "summary", "rmst", "weights", "time_ratios", "hazard_ratios", "cure_odds_ratios"),
     *("parameters", "contrasts", "survival_given", "newdata_survival", "newdata_summary", "loo"),
 )
 _FIGURES = ("survival", "survival_given", "groups", "newdata_survival")
@@ -30,6 +31,7 @@ FILES = (
     *(f"{name}.{kind}" for name in _FIGURES for kind in ("svg", "pdf")),
     "report.html",
 )
+DEMO_DATA = "simulated_cohort.csv"
 INCOMPLETE = 1
 
 
@@ -60,13 +62,12 @@ def write(
     data: Mapping[str, pd.DataFrame] | None = None,
     **about: Any,
 ) -> int:
-    """Print the result, and write first the fit with its tables and then the report."""
+    """Write the fit with its tables, print it, and then write the report."""
     from bayesresid.report.findings import Findings
 
     asked = ("ci_prob", "times", "given", "horizon", "title")
     found = Findings(result, **about, **{name: options[name] for name in asked if name in options})
     out = options["out"]
-    print(result, flush=True)
 
     tables = [*_TABLES, *["cure_probabilities"] * options.get("cure_probabilities", False)]
     with staging(out) as scratch:
@@ -77,6 +78,8 @@ def write(
         check_folder(options)
     for stale in set(FILES) - written:
         (out / stale).unlink(missing_ok=True)
+    # Only now, so that a closed pipe cannot lose the fit.
+    print(result, flush=True)
 
     if options.get("report", True):
         try:
@@ -91,7 +94,7 @@ def write(
             return INCOMPLETE
         _print_concerns(found)
     names = [name for name in (*FILES, *(data or ())) if (out / name).exists()]
-    print(f"\nWrote to {out}: {', '.join(names)}")
+    print(f"\nWrote to {out}:\n{textwrap.indent(textwrap.fill(', '.join(names), 98), '  ')}")
     return 0
 
 

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from bayesresid.cli.options import spellings
+from bayesresid.cli.options import repeatable, spellings
 from bayesresid.errors import DataError
 
 # A spec may come from someone else, so it cannot give leave to overwrite.
@@ -38,7 +38,11 @@ def read_spec(spec: Path, parser: ArgumentParser) -> dict[str, Any]:
             close = "".join(f" Is it {each[2:]!r}?" for each in get_close_matches(flag, valid, 1))
             mend = " Give it on the command line." if flag in _FLAGS_ONLY else close
             raise DataError(f"{spec}: a model spec has no option {key!r}.{mend}")
-        words[:0] = [word for word in _words(flag, value) if value is not False or word in valid]
+        if value is False and f"--no-{flag[2:]}" not in valid:
+            raise DataError(f"{spec}: {key!r} cannot be false. Leave it out.")
+        if isinstance(value, list | dict) and flag not in repeatable(parser):
+            raise DataError(f"{spec}: {key!r} takes a single value.")
+        words[:0] = _words(flag, value)
     parser.exit_on_error = False
     try:
         options = _given(parser, words)
@@ -59,7 +63,7 @@ def _words(flag: str, value: Any, name: str = "") -> Iterator[str]:
     """A list repeats its flag, and a table repeats it with NAME=VALUE."""
     if isinstance(value, list):
         for each in value:
-            yield from _words(flag, each if not isinstance(each, bool) else str(each), name)
+            yield from _words(flag, str(each), name)
     elif isinstance(value, dict):
         for key, each in value.items():
             yield from _words(flag, each, f"{key}=")

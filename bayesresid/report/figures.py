@@ -33,7 +33,7 @@ _STYLE: dict[Any, Any] = {
 }
 _OVERLAYS = {
     "kaplan-meier": {"color": COLOURS[1], "lw": 1.1, "ls": (0, (4, 1.5))},
-    "npmle": {"color": "0.25", "lw": 0.9},
+    "npmle": {"color": COLOURS[2], "lw": 1.1},
 }
 #: In inches. Fixed margins spare Matplotlib a second drawing in which to measure the labels.
 _WIDTH, _HEIGHT, _LEFT, _BELOW, _LEGEND_ROW = 7.0, 3.5, 0.62, 0.55, 0.2
@@ -105,7 +105,7 @@ def _draw_overlays(ax: Axes, found: Findings, group: str) -> None:
         )
     if found.truth is not None:
         truth = np.exp(found.truth.log_survival(found.grid))
-        ax.plot(found.grid, truth, color=COLOURS[2], lw=2, ls=(0, (1, 1)), label="Truth", zorder=4)
+        ax.plot(found.grid, truth, color="black", lw=1.6, ls=(0, (1, 1.5)), label="Truth", zorder=4)
 
 
 def _finish(figure: Figure, found: Findings, height: float, above: float = 0.1) -> None:
@@ -115,7 +115,9 @@ def _finish(figure: Figure, found: Findings, height: float, above: float = 0.1) 
         for ax in figure.axes
         for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
     }
-    columns = min(len(entries), max(1, 100 // (max(map(len, entries)) + 7)))
+    # A line has room for about 110 letters, and each entry's handle takes that of 7.
+    widths = [len(label) + 7 for label in entries]
+    columns = len(widths) if sum(widths) <= 110 else max(1, 110 // max(widths))
     shaded = f"Shaded: {found.level} pointwise interval." if found.result.has_intervals else ""
     note = f"{'Simulated data. ' * found.simulated}{shaded}".strip()
     below = _BELOW + _LEGEND_ROW * (math.ceil(len(entries) / columns) + bool(note)) + 0.1

@@ -98,6 +98,14 @@ class Findings:
         return self.result.summary(ci_prob=self.ci_prob)
 
     @cached_property
+    def rmst(self) -> pd.DataFrame:
+        # A step curve may be unknown past its own group's follow-up.
+        shared = min(fit.cohort.follow_up for fit in self.fits.values())
+        return self.result.rmst(
+            shared if self.horizon is None else self.horizon, ci_prob=self.ci_prob
+        )
+
+    @cached_property
     def newdata_summary(self) -> pd.DataFrame | None:
         if self.newdata is None:
             return None
@@ -142,7 +150,7 @@ class Findings:
         if len(sides) < 2:
             return None
         (against, reference), *others = sides.items()
-        options = {"horizon": self.horizon, "ci_prob": self.ci_prob}
+        options = {"horizon": self.rmst["time"].iloc[0], "ci_prob": self.ci_prob}
         tables = {
             (label, against): self.result.contrast(side, reference, **options)
             for label, side in others
@@ -183,10 +191,14 @@ def _loo_table(fit: Any) -> pd.DataFrame:
     models = dict(fit.components)
     if len(models) != 1:
         models[fit.kind] = fit
-    counts = fit.cohort.counts if fit.cohort.cluster is None else None
     tables = {name: each.tables["loo"] for name, each in models.items()}
-    pointwise = {name: table["elpd"].to_numpy().astype(float) for name, table in tables.items()}
-    best = max(pointwise.values(), key=lambda elpd: _total(elpd, counts)[0])
+    pointwise = {name: table["elpd"].to_numpy() for name, table in tables.items()}
+    counts = (
+        fit.cohort.counts
+        if fit.cohort.cluster is None
+        else np.ones(fit.tables["loo"].sizes["unit"])
+    )
+    best = max(pointwise.values(), key=counts.dot)
     rows = {
         name: (
             *_total(pointwise[name], counts),
@@ -201,8 +213,7 @@ def _loo_table(fit: Any) -> pd.DataFrame:
     return table.sort_values("elpd", ascending=False)
 
 
-def _total(values: np.ndarray, counts: np.ndarray | None) -> tuple[float, float]:
+def _total(values: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
     """A sum over people or clusters, and its standard error."""
-    n = len(values) if counts is None else counts.sum()
-    mean = np.average(values, weights=counts)
-    return n * mean, np.sqrt(n * np.average((values - mean) ** 2, weights=counts))
+    total = counts @ values
+    return total, np.sqrt(counts @ (values - total / counts.sum()) ** 2)

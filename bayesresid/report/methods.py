@@ -46,7 +46,7 @@ def methods_paragraph(found: Findings) -> str:
 
 def _data(found: Findings) -> Iterator[str]:
     cohort = found.result.cohort
-    designs = [Design(each) for each in np.flatnonzero(np.bincount(cohort.design))]
+    designs = [Design(int(each)) for each in np.flatnonzero(np.bincount(cohort.design))]
     yield (
         f"We estimated survival from onset from {cohort.size:,} "
         f"{'simulated ' * found.simulated}{_listed(_DESIGNS[each] for each in designs)}, of which "

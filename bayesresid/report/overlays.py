@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from bayesresid.cohort import Cohort, Design
 from bayesresid.nonparametric.product_limit import product_limit
@@ -10,6 +11,8 @@ from bayesresid.results.result import Result
 
 #: A figure shows no finer steps than this, so no more are computed or drawn.
 _STEPS = 1000
+#: Above this many rows, the NPMLE is computed from a table of counts in those steps.
+_MOST_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -46,4 +49,17 @@ def _kaplan_meier(cohort: Cohort, times: np.ndarray) -> np.ndarray:
 def _npmle(cohort: Cohort, times: np.ndarray) -> np.ndarray:
     from bayesresid import baselines
 
+    if len(cohort) > _MOST_ROWS:
+        cohort = _tabulated(cohort, times[1])
     return baselines.npmle(cohort, bootstrap=0).survival(times)["estimate"].to_numpy()
+
+
+def _tabulated(cohort: Cohort, step: float) -> Cohort:
+    """Each event widened to whole steps, and each censoring moved to the nearest one."""
+    lower = np.where(cohort.event, np.floor(cohort.lower / step), np.rint(cohort.lower / step))
+    upper = np.maximum(np.ceil(cohort.upper / step), lower + 1)
+    rows = pd.DataFrame({"counts": cohort.counts, "weight": cohort.weight})
+    cells = rows.groupby([lower * step, upper * step]).sum()
+    start, stop = (cells.index.get_level_values(k) for k in range(2))
+    weights = cells["weight"] / cells["counts"]
+    return Cohort(start, upper=stop, counts=cells["counts"], weights=weights)

@@ -36,7 +36,7 @@ def write_report(
     - `times`: where survival is tabulated.
     - `given`: adds the curve of those who reach this time.
     - `newdata`: adds a curve for each row of covariates.
-    - `horizon`: where the restricted means end, in contrasts between groups or those rows.
+    - `horizon`: where restricted means end; by default, where follow-up does.
     - `truth`: the lifetime that the cohort was simulated from. It is drawn, and the page says
       that the data are simulated.
 

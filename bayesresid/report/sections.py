@@ -43,7 +43,7 @@ class Section:
 def headlines(found: Findings) -> list[dict[str, str]]:
     """The figures at the top of the page. Groups have a table instead."""
     cards = []
-    for name, row in [] if found.groups else found.summary.iterrows():
+    for name, row in [] if found.groups else _lifetimes(found).iterrows():
         detail = f"{found.level} interval {span(row['lower'], row['upper'])}"
         if np.isnan(row["estimate"]):
             detail = "Not known within follow-up"
@@ -51,8 +51,18 @@ def headlines(found: Findings) -> list[dict[str, str]]:
             detail = "No interval"
         unit = "" if "cured" in name else found.result.cohort.unit or ""
         value = shown(row["estimate"])
-        cards.append({"name": _QUANTITIES[name], "value": value, "unit": unit, "detail": detail})
+        cards.append(
+            {"name": _QUANTITIES.get(name, name), "value": value, "unit": unit, "detail": detail}
+        )
     return cards
+
+
+def _lifetimes(found: Findings) -> pd.DataFrame:
+    """The summary, with each curve's restricted mean."""
+    name = f"Restricted mean, to {found.rmst['time'].iloc[0]:,.4g}"
+    restricted = found.rmst.assign(quantity=name).set_index(found.summary.index.names)
+    table = pd.concat([found.summary, restricted.drop(columns="time")])
+    return table.loc[list(found.groups)] if found.groups else table
 
 
 def truth(found: Findings) -> str:
@@ -84,7 +94,7 @@ def body(found: Findings) -> list[Section]:
 def _curve(found: Findings) -> Section:
     parts: list[Any] = [Picture("survival", _caption(found))]
     if found.groups:
-        parts.append(_summary(found, found.summary))
+        parts.append(_summary(found, _lifetimes(found)))
     parts.append(_survival(found, found.survival, "Survival"))
     if found.survival_given is not None:
         given = f"Survival of those who reach {found.given:g} {found.result.cohort.unit or ''}"
@@ -224,12 +234,13 @@ def _loo(found: Findings) -> Section | None:
         return None
     cells = found.loo.map(lambda value: layout.signed(f"{value:,.1f}"))
     cells["max_pareto_k"] = found.loo["max_pareto_k"].map(lambda k: layout.signed(f"{k:.2f}"))
-    names = ("ELPD", "SE", "Less the best", "SE", "Parameters", "Largest Pareto k")
+    names = ("ELPD", "SE", "Difference", "Its SE", "p_loo", "Largest Pareto k")
     unit = "person" if found.result.cohort.cluster is None else "cluster"
     meaning = (
         f"The expected log predictive density (ELPD) of each {unit}, left out in turn; higher is "
         "better. Models within about two standard errors (SE) of the best predict the recorded "
-        "times equally well, and may still differ in the curve from onset."
+        "times equally well, and may still differ in the curve from onset. p_loo is the "
+        "effective number of parameters."
     )
     table = plain(cells, dict(zip(cells, names, strict=True)))
     return Section("Leave-one-out comparison", [meaning, table])

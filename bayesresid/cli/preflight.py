@@ -1,0 +1,72 @@
+"""What each command can refuse at once, before it imports the libraries that do the work."""
+
+from pathlib import Path
+
+from bayesresid.cli import outputs
+from bayesresid.cli.options import Options, taken
+from bayesresid.errors import DataError
+from bayesresid.files import refuse_to_overwrite
+from bayesresid.names import check_families
+
+
+def fit(options: Options) -> None:
+    if "file" not in options:
+        raise DataError("Name the data file: bayesresid fit FILE, or with the key file in a spec.")
+    inputs = list(taken(options, "file", "newdata", "spec").values())
+    for path in inputs:
+        _require_file(path)
+    takes_npmle = options.get("method") in ("brier-stack", "density-stack")
+    check_families(options.get("families", []), also=("npmle",) * takes_npmle)
+    has_formula = "formula" in options or isinstance(options.get("cure"), str)
+    concentration = options.get("prior_concentration", {})
+    faults = {
+        "Name the time column with --time, or the date columns with --entry and --exit.": (
+            not options.keys() & {"time", "entry", "exit"}
+        ),
+        "--newdata needs covariates. Name them with --formula.": (
+            "newdata" in options and not has_formula
+        ),
+        "--cure-probabilities needs --cure.": (
+            options.get("cure_probabilities")
+            and not (options.get("cure") or options.get("method") == "cure-em")
+        ),
+        "--prior-concentration is one number for all the families, or FAMILY=NUMBER for each.": (
+            None in concentration and len(concentration) > 1
+        ),
+        "Name a folder for the results with --out.": "out" not in options,
+    }
+    for message, at_fault in faults.items():
+        if at_fault:
+            raise DataError(message)
+    _check_figures(options)
+    outputs.check_folder(options, inputs)
+
+
+def demo(options: Options) -> None:
+    _check_figures(options)
+    if "out" in options:
+        outputs.check_folder(options, also=[outputs.DEMO_DATA])
+
+
+def simulate(options: Options) -> None:
+    check_families([options["family"]])
+    if options["out"].is_dir():
+        raise DataError(f"{options['out']} is a folder. Give --out the name of a CSV file.")
+    if not options.get("overwrite"):
+        refuse_to_overwrite([options["out"]])
+    outputs.check_writable(options["out"].parent)
+
+
+def study(options: Options) -> None:
+    _require_file(options["spec"])
+    outputs.check_writable(options["out"])
+
+
+def _check_figures(options: Options) -> None:
+    if options.get("pdf") and not options.get("report", True):
+        raise DataError("--no-report leaves out the figures, so there is none for --pdf.")
+
+
+def _require_file(path: Path) -> None:
+    if not path.is_file():
+        raise DataError(f"There is no file {str(path)!r}. Check the path.")

@@ -1,0 +1,37 @@
+import tomllib
+from importlib.util import find_spec
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+MODELS = Path(__file__).parents[2] / "models"
+SPECS = sorted(MODELS.glob("*.toml"))
+
+
+def test_the_index_lists_every_spec():
+    index = (MODELS / "README.md").read_text("utf-8")
+    names = [path.relative_to(MODELS).as_posix() for path in MODELS.rglob("*.toml")]
+    assert names
+    assert [name for name in names if f"({name})" not in index] == []
+
+
+@pytest.mark.parametrize("path", SPECS, ids=lambda path: path.stem)
+def test_each_spec_runs(path, run, tmp_path):
+    spec, words = tomllib.loads(path.read_text("utf-8")), []
+    if "file" not in spec:
+        words.append(Path(find_spec("lifelines").origin).parent / "datasets/canadian_senators.csv")
+    elif not (MODELS / spec["file"]).exists():
+        pytest.skip("its data are not beside this checkout, in ../shared/data")
+    method = spec.get("method", "stack")
+    words += (
+        ["--draws", 100, "--chains", 2] if method in ("stack", "mixture") else ["--bootstrap", 5]
+    )
+    if method == "stack" and "families" not in spec:
+        words += ["--families", "weibull"]
+    status, _, errors = run("fit", *words, "--spec", path, "--cores", 1, "--out", tmp_path)
+    assert (status, errors) == (0, "")
+    curve = pd.read_csv(tmp_path / "survival.csv").dropna()
+    assert curve["estimate"].between(0, 1 + 1e-12).all()
+    assert curve["estimate"].iloc[0] > curve["estimate"].iloc[-1]
+    assert spec["title"] in (tmp_path / "report.html").read_text("utf-8")
