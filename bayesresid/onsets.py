@@ -60,8 +60,8 @@ class OnsetComparison:
         verdict = (
             "Times before and after entry are alike, as steady onsets imply"
             if test.p_value > 0.05
-            else f"Times after entry are {'longer' if test.statistic > 0 else 'shorter'} than those "
-            "before it, so onsets were not steady and both fits may be biased"
+            else f"Times after entry are {'longer' if test.statistic > 0 else 'shorter'} than "
+            "those before it, so onsets were not steady and both fits may be biased"
         )
         notes = [f"{name}: {note}" for name, each in self.fits.items() for note in each.notes]
         summary = ("Lifetime from onset, with 95% intervals", self.summary())

@@ -18,6 +18,8 @@ from bayesresid.observation.rows import Rows
 from bayesresid.observation.sample import Sample
 
 _DIFFERENCE = 1e-4
+#: The search starts on stand-in rows that are fine enough for a sharp curve.
+_LEVEL = 3
 #: With less information than this, a standard error above 10, the data have estimated nothing.
 _FLAT = 0.01
 
@@ -42,11 +44,11 @@ class Fitted:
     @classmethod
     def of(cls, space: Space, prior: Prior, data: Compressor) -> Self:
         """Maximum likelihood, or the posterior mode where the likelihood alone has no one peak."""
-        model, mode, level = find_mode(CohortModel(space, prior, data.rows), data)
+        model, mode, level = find_mode(CohortModel(space, prior, data.rows), data, level=_LEVEL)
         if space.identified:
             # From afar, or on coarse rows, Newton's method can leap to a lesser peak on a bound.
             model.box[0] = mode.point
-            model, mode, _ = find_mode(model, data, prior_power=0.0, level=level + 3)
+            model, mode, _ = find_mode(model, data, prior_power=0.0, level=level)
         inside = (model.box[1] < mode.point) & (mode.point < model.box[2])
         directions = np.eye(len(inside))[inside]
         penalty = np.zeros((len(directions),) * 2)

@@ -15,7 +15,6 @@ from bayesresid.errors import DataError
 from bayesresid.families import FamilyLike, resolve_families
 from bayesresid.inference.compress import Compressor
 from bayesresid.inference.prior import Prior
-from bayesresid.names import DEFAULT_FAMILIES
 from bayesresid.nonparametric.product_limit import ProductLimit, product_limit
 from bayesresid.nonparametric.rows import tail_sums
 from bayesresid.observation.likelihood import SurvivalModel
@@ -23,6 +22,8 @@ from bayesresid.observation.sample import Sample
 from bayesresid.results.population import cured_share
 
 _QUANTITIES = ("survival", "rmst", "quantile", "median")
+#: Smoothing biases the flexible family by about its standard error, too little to be estimated.
+_FAMILIES = ("exponential", "weibull", "gamma", "lognormal", "loglogistic")
 
 
 def fic(
@@ -30,7 +31,7 @@ def fic(
     focus: str,
     at: float | None = None,
     *,
-    families: FamilyLike | Sequence[FamilyLike] = DEFAULT_FAMILIES,
+    families: FamilyLike | Sequence[FamilyLike] = _FAMILIES,
     cure: bool = False,
 ) -> pd.DataFrame:
     """Rank the families and Kaplan–Meier by their estimated error for one quantity, best first.

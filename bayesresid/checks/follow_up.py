@@ -4,6 +4,7 @@ import numpy as np
 
 from bayesresid.checks.finding import Finding, does_not_apply, p_text
 from bayesresid.cohort import Cohort, Design
+from bayesresid.families import Lifetime
 from bayesresid.nonparametric.cure_em import follow_up_test
 from bayesresid.observation.sample import Sample
 from bayesresid.results import curves
@@ -20,15 +21,11 @@ _WIDEST_CURED = 0.3
 
 
 def population(result: Result, sample: Sample) -> Curve:
-    """The population's curve from a few draws, averaged over the rows of `sample` alone."""
-    if not sample.has_covariates:
-        full = result.curves()[None]
-        return Curve(full.point, full.draws and full.draws.thinned(2 * _DRAWS))
-    draws = result.ensemble and result.ensemble.thinned(_DRAWS)
-    return Curve(
-        None if result.point is None else for_population(result.point, sample, None),
-        draws and draws.map(lambda model: for_population(model, sample, None)),
-    )
+    """The population's curve; a posterior's from a few draws, and the rows of `sample` alone."""
+    if result.point is not None or result.ensemble is None:
+        return result.curves()[None]
+    draws = result.ensemble.thinned(_DRAWS)
+    return Curve(None, draws.map(lambda model: for_population(model, sample, None)))
 
 
 def extrapolation(result: Result, curve: Curve) -> Finding:
@@ -88,9 +85,9 @@ def _interval(curve: Curve, quantity: Quantity, time: float) -> list[float]:
     return [float(each[0]) for each in interval.values()]
 
 
-def _residual_survival(lifetime: curves.Lifetime, times: np.ndarray) -> np.ndarray:
+def _residual_survival(lifetime: Lifetime, times: np.ndarray) -> np.ndarray:
     return np.exp(lifetime.log_residual_survival(times))
 
 
-def _susceptible_survival(lifetime: curves.Lifetime, times: np.ndarray) -> np.ndarray:
+def _susceptible_survival(lifetime: Lifetime, times: np.ndarray) -> np.ndarray:
     return curves.survival(getattr(lifetime, "susceptible", lifetime), times)

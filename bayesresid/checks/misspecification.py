@@ -65,7 +65,7 @@ class MisspecificationTest:
         return (
             f"Misspecification test of {self.family}: {p_text(self.p_value)}. The gap is clearest "
             f"by time {worst['time']:.3g}, where the model expects too "
-            f"{'many' if worst['z'] > 0 else 'few'} events, by {self.statistic:.1f} standard errors."
+            f"{'many' if worst['z'] > 0 else 'few'} events, by {self.statistic:.1f} sd."
         )
 
 

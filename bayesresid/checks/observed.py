@@ -98,7 +98,7 @@ class Observed:
         ends, weight = self.upper[self.event], self.weight[self.event]
         shares = np.linspace(0.05, 0.95, cells)
         edges = np.unique(np.quantile(ends, shares, weights=weight, method="inverted_cdf"))
-        leaving = np.where(self.event, self.upper, self.lower)
+        leaving = np.where(self.event, self.upper, np.nextafter(self.lower, np.inf))
         still_in = np.bincount(np.searchsorted(edges, leaving), self.weight, len(edges) + 1)
         not_yet = np.bincount(np.searchsorted(edges, self.entry), self.weight, len(edges) + 1)
         at_risk = np.cumsum((still_in - not_yet)[::-1])[::-1][1:]

@@ -22,7 +22,7 @@ _PARTS = 20
 
 
 def stationarity_test(cohort: Cohort) -> SymmetryTest:
-    """Test that times before entry and times after it have one distribution, as steady onsets imply.
+    """Test that times before and after entry have one distribution, as steady onsets imply.
 
     It is a paired log-rank test of the rows with a `time_before`, and allows for censoring,
     rounding and a survey's design. The `statistic` is standard normal, and positive when times
@@ -104,7 +104,7 @@ def stationarity(cohort: Cohort) -> Finding:
 
 @dataclass(frozen=True)
 class _Points:
-    """One time for each `row`, or for each part of one; and the units' `edges`, if times have them."""
+    """One time for each `row`, or each part of one; and the `edges` of any units of rounding."""
 
     row: np.ndarray
     time: np.ndarray
