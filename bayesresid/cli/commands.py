@@ -17,6 +17,7 @@ _SAMPLING = ("random_seed", "draws", "tune", "chains", "target_accept", "cores",
 
 def fit(options: Options) -> int:
     from bayesresid.cohort import formula_columns
+    from bayesresid.cohort.columns import find_column
 
     formulas = taken(options, "formula", "cure").values()
     used = [name for each in formulas if isinstance(each, str) for name in formula_columns(each)]
@@ -26,6 +27,8 @@ def fit(options: Options) -> int:
         covariates=[*used, *taken(options, "by").values()],
         **taken(options, *signature(br.read_cohort).parameters),
     )
+    if "by" in options:  # in any letter case, like every other column
+        arguments["by"] = find_column(options["by"], cohort.covariates)
     newdata = None
     if "newdata" in options:
         from bayesresid.cli.newdata import read_newdata
@@ -34,7 +37,10 @@ def fit(options: Options) -> int:
 
     from bayesresid.methods import estimate
 
-    result = estimate(options.get("method", "stack"), cohort, **arguments)
+    if options.get("prior_only"):
+        result = br.sample_prior(cohort, **arguments)
+    else:
+        result = estimate(options.get("method", "stack"), cohort, **arguments)
     return outputs.write(result, options, newdata=newdata, source=options["file"].name)
 
 
@@ -85,7 +91,7 @@ def study(options: Options) -> int:
 
 
 def _prior(options: Options) -> Options:
-    given = [name for name in options if name.startswith("prior_")]
+    given = [name for name in options if name.startswith("prior_") and name != "prior_only"]
     fields = {name.removeprefix("prior_"): options[name] for name in given}
     if None in fields.get("concentration", {}):
         fields["concentration"] = fields["concentration"][None]

@@ -13,6 +13,11 @@ _MENTION = re.compile(
     """,
     re.VERBOSE,
 )
+_CALLS = {
+    "Prior(mean=..., gini=...)": "--prior-mean and --prior-gini",
+    "sample_prior()": "--prior-only",
+    "rmst()": "the restricted mean",
+}
 
 
 def as_flags(message: str, flags: Mapping[str, str]) -> str:
@@ -35,6 +40,8 @@ def as_flags(message: str, flags: Mapping[str, str]) -> str:
             return f"--no-{flags[name].removeprefix('--')}"
         return flags[name] if value in (None, "True") else f"{flags[name]} {value}"
 
+    for call, words in _CALLS.items():
+        message = message.replace(call, words)
     message = re.sub(
         r"^The prior's (\w+)", lambda found: flags.get(f"prior_{found[1]}", found[0]), message
     )

@@ -170,6 +170,7 @@ def _prior(add: Any) -> None:
     """prior (each LOW,HIGH is a central interval of probability 0.95)"""
     interval = _NUMBERS | {"metavar": "LOW,HIGH"}
     factor = {"type": number, "metavar": "FACTOR"}
+    add("--prior-only", **_SWITCH, help="show the curves that the stack's prior implies")
     add("--prior-mean", **interval, help="the mean lifetime from onset")
     add("--prior-gini", **interval, help="how unequal lifetimes are; 0.5 is a constant hazard")
     add("--prior-cured", **interval, help="the cured share")

@@ -6,9 +6,12 @@ import os
 import sys
 import textwrap
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bayesresid.cli.messages import as_flags
+from bayesresid.cli.options import Options, build_parser, flags_of, taken
 from bayesresid.errors import DataError
 from bayesresid.files import refuse_to_overwrite, staging
 
@@ -35,19 +38,17 @@ DEMO_DATA = "simulated_cohort.csv"
 INCOMPLETE = 1
 
 
-def check_folder(
-    options: Mapping[str, Any], inputs: Sequence[Path] = (), also: Sequence[str] = ()
-) -> None:
+def check_folder(options: Options, inputs: Sequence[Path] = (), also: Sequence[str] = ()) -> None:
     """Refuse, before any work is done, a folder that the results could not go into."""
     out = options["out"]
     check_writable(out)
-    taken = [out / name for name in (*FILES, *also) if (out / name).exists()]
-    for path in taken:
+    present = [out / name for name in (*FILES, *also) if (out / name).exists()]
+    for path in present:
         if path.is_dir() or any(map(path.samefile, inputs)):
             what = "a folder" if path.is_dir() else "an input"
             raise DataError(f"{path} is {what}, and a result has that name. Choose another --out.")
     if not options.get("overwrite"):
-        refuse_to_overwrite(taken)
+        refuse_to_overwrite(present)
 
 
 def check_writable(folder: Path) -> None:
@@ -58,7 +59,7 @@ def check_writable(folder: Path) -> None:
 
 def write(
     result: Result,
-    options: Mapping[str, Any],
+    options: Options,
     data: Mapping[str, pd.DataFrame] | None = None,
     **about: Any,
 ) -> int:
@@ -66,7 +67,8 @@ def write(
     from bayesresid.report.findings import Findings
 
     asked = ("ci_prob", "times", "given", "horizon", "title")
-    found = Findings(result, **about, **{name: options[name] for name in asked if name in options})
+    respell = partial(as_flags, flags=flags_of(build_parser()[1]["fit"]))
+    found = Findings(result, respell=respell, **about, **taken(options, *asked))
     out = options["out"]
 
     tables = [*_TABLES, *["cure_probabilities"] * options.get("cure_probabilities", False)]

@@ -33,6 +33,10 @@ def fit(options: Options) -> None:
         "--prior-concentration is one number for all the families, or FAMILY=NUMBER for each.": (
             None in concentration and len(concentration) > 1
         ),
+        "--prior-only shows the prior of the stack, without --by or another --method.": (
+            options.get("prior_only")
+            and ("by" in options or options.get("method", "stack") != "stack")
+        ),
         "Name a folder for the results with --out.": "out" not in options,
     }
     for message, at_fault in faults.items():

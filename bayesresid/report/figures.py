@@ -19,6 +19,7 @@ _STYLE: dict[Any, Any] = {
     "font.size": 9.5,
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
     "axes.edgecolor": "0.35",
+    "axes.axisbelow": True,
     "axes.grid": True,
     "axes.grid.axis": "y",
     "grid.color": "0.92",

@@ -15,6 +15,7 @@ from bayesresid.results.result import Result
 
 #: More groups than this get no panel each.
 _MAX_PANELS = 12
+_ADVICE = ("finding", "next_step")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,8 @@ class Findings:
     source: str | None = None
     #: The lifetime that the cohort was simulated from.
     truth: Lifetime | None = None
+    #: Puts the checks' advice in the terms of whoever asked for the report.
+    respell: Callable[[str], str] = str
 
     @property
     def simulated(self) -> bool:
@@ -165,13 +168,14 @@ class Findings:
     def checks(self) -> pd.DataFrame:
         from bayesresid.checks import check
 
-        return check(self.result)
+        table = check(self.result)
+        return table.assign(**{name: table[name].map(self.respell) for name in _ADVICE})
 
     @property
     def concerns(self) -> list[tuple[str, str]]:
         """The name of each check that failed, with its finding and next step."""
         return [
-            (", ".join(np.atleast_1d(name)), f"{row['finding']} {row['next_step']}")
+            (check_name(name), f"{row['finding']} {row['next_step']}")
             for name, row in self.checks[~self.checks["ok"]].iterrows()
         ]
 
@@ -184,6 +188,11 @@ class Findings:
 
     def _if(self, applies: bool, method: str) -> pd.DataFrame | None:
         return getattr(self.result, method)(ci_prob=self.ci_prob) if applies else None
+
+
+def check_name(label: Any) -> str:
+    """A row's label in the table of checks, which with groups is (group, check)."""
+    return f"{label[1]} in {label[0]}" if isinstance(label, tuple) else label
 
 
 def _loo_table(fit: Any) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from bayesresid.results.result import Result
 
 #: A figure shows no finer steps than this, so no more are computed or drawn.
 _STEPS = 1000
-#: Above this many rows, the NPMLE is computed from a table of counts in those steps.
+#: Above this many rows, the NPMLE is computed from a table of counts.
 _MOST_ROWS = 20_000
 
 
@@ -50,16 +50,21 @@ def _npmle(cohort: Cohort, times: np.ndarray) -> np.ndarray:
     from bayesresid import baselines
 
     if len(cohort) > _MOST_ROWS:
-        cohort = _tabulated(cohort, times[1])
+        cohort = _tabulated(cohort, times[-1])
     return baselines.npmle(cohort, bootstrap=0).survival(times)["estimate"].to_numpy()
 
 
-def _tabulated(cohort: Cohort, step: float) -> Cohort:
-    """Each event widened to whole steps, and each censoring moved to the nearest one."""
-    lower = np.where(cohort.event, np.floor(cohort.lower / step), np.rint(cohort.lower / step))
-    upper = np.maximum(np.ceil(cohort.upper / step), lower + 1)
+def _tabulated(cohort: Cohort, end: float) -> Cohort:
+    """Each event widened to whole cells, and each censoring moved to the nearest edge.
+
+    Cells are even in √t, so they are finest near zero, where the density sets the curve's scale.
+    """
+    per_root = 2 * _STEPS / np.sqrt(end)
+    lower, upper = per_root * np.sqrt(cohort.lower), per_root * np.sqrt(cohort.upper)
+    lower = np.where(cohort.event, np.floor(lower), np.rint(lower))
+    upper = np.maximum(np.ceil(upper), lower + 1)
     rows = pd.DataFrame({"counts": cohort.counts, "weight": cohort.weight})
-    cells = rows.groupby([lower * step, upper * step]).sum()
-    start, stop = (cells.index.get_level_values(k) for k in range(2))
+    cells = rows.groupby([lower, upper]).sum()
+    start, stop = ((cells.index.get_level_values(k) / per_root) ** 2 for k in range(2))
     weights = cells["weight"] / cells["counts"]
     return Cohort(start, upper=stop, counts=cells["counts"], weights=weights)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesresid.cohort import Design
 from bayesresid.report import layout
-from bayesresid.report.findings import Findings
+from bayesresid.report.findings import Findings, check_name
 from bayesresid.report.layout import Table, intervals, plain, shown, span
 
 _QUANTITIES = {
@@ -164,7 +164,7 @@ def _groups(found: Findings) -> Section | None:
 def _contrasts(found: Findings) -> list[Table]:
     if found.contrasts is None:
         return []
-    caption = f"Contrasts, with restricted means up to {shown(found.contrasts['horizon'].max())}"
+    caption = f"Contrasts, with restricted means up to {found.contrasts['horizon'].max():,.4g}"
     table = found.contrasts.rename(index=_QUANTITIES, level="contrast")
     return [intervals(table, found.level, caption)]
 
@@ -248,7 +248,7 @@ def _loo(found: Findings) -> Section | None:
 
 def checks(found: Findings) -> list[dict[str, Any]]:
     return [
-        {"name": ", ".join(np.atleast_1d(name)), **row, "verdict": _verdict(row)}
+        {"name": check_name(name), **row, "verdict": _verdict(row)}
         for name, row in found.checks.iterrows()
     ]
 

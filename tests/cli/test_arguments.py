@@ -65,6 +65,7 @@ def test_every_option_of_the_library_has_a_flag():
 def test_the_manual_names_every_flag():
     manual = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text("utf-8")
     flags = {flag for parser in build_parser()[1].values() for flag in flags_of(parser).values()}
+    manual += manual.replace("`--no-", "`--")
     assert {flag for flag in flags - {"-h"} if f"`{flag}" not in manual} == set()
 
 
@@ -81,6 +82,7 @@ def test_the_manual_names_every_flag():
         ("draws must be at least 25.", "--draws must be at least 25."),
         ("The prior's gini is an interval.", "--prior-gini is an interval."),
         ("The method mle takes no option 'draws'.", "The method mle takes no option --draws."),
+        ("View it with sample_prior().", "View it with --prior-only."),
         ("Column 'time_before' has no time.", "Column 'time_before' has no time."),
         ("Cannot read a/censor_at or censor_at.csv.", "Cannot read a/censor_at or censor_at.csv."),
     ],

@@ -43,6 +43,13 @@ def test_the_files_hold_the_fit_that_the_library_gives(fit):
         np.testing.assert_allclose(written[column], compared.loc[written.index, column], rtol=1e-5)
 
 
+def test_the_prior_alone_ignores_the_times(fit):
+    words = ("--families", "weibull", "--prior-only", "--prior-mean", "100,400")
+    assert fit(*words, "--draws", 500, "--chains", 2, method="stack")[0] == 0
+    mean = pd.read_csv("out/summary.csv", index_col="quantity").loc["mean"]
+    np.testing.assert_allclose(mean, [200, 100, 400], rtol=0.15)
+
+
 def test_groups_and_their_contrast_agree_with_the_closed_form(fit, data):
     assert fit("--by", "ARM", "--horizon", 5, "--pdf")[0] == 0
     totals = data.groupby("arm")[["years", "died"]].sum()

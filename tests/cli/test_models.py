@@ -27,7 +27,7 @@ def test_each_spec_runs(path, run, tmp_path):
     words += (
         ["--draws", 100, "--chains", 2] if method in ("stack", "mixture") else ["--bootstrap", 5]
     )
-    if method == "stack" and "families" not in spec:
+    if method == "stack":
         words += ["--families", "weibull"]
     status, _, errors = run("fit", *words, "--spec", path, "--cores", 1, "--out", tmp_path)
     assert (status, errors) == (0, "")

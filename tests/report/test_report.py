@@ -159,7 +159,13 @@ def test_a_browser_draws_it_offline_on_a_phone_and_on_paper(grouped, tmp_path):
     frame = tmp_path / "frame.html"
     frame.write_text(_MEASURE.format(html.escape(report(grouped, tmp_path)), 380), "utf-8")
     measured = json.loads(re.search(r"<body>(.*})", browse("--dump-dom", frame.as_uri()).stdout)[1])
-    assert measured == dict(drawn=[True, True], fetched=0, overflow=0, styled="flex", injected=0)
+    assert measured == {
+        "drawn": [True, True],
+        "fetched": 0,
+        "overflow": 0,
+        "styled": "flex",
+        "injected": 0,
+    }
 
     browse(f"--print-to-pdf={tmp_path / 'report.pdf'}", (tmp_path / "report.html").as_uri())
     assert 2 <= len(re.findall(rb"/Type\s*/Page\b", (tmp_path / "report.pdf").read_bytes())) <= 7
