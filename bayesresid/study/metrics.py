@@ -96,7 +96,7 @@ def disse(times: np.ndarray, curve: np.ndarray, target: Target) -> float:
 def kl_divergence(estimate: np.ndarray, truth: np.ndarray) -> float:
     """Σ p log(p/q) over the bins between the times at which both curves are given.
 
-    p and q are the true and the estimated chance that a lifetime ends in a bin, with q at least 1e-6.
+    p and q are the true and the estimated chance that a lifetime ends in a bin; q ≥ 1e-6.
 
     >>> round(kl_divergence(np.array([0.25]), np.array([0.5])), 4)
     0.1438

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from bayesresid.results.plots import COLOURS, literal, new_axes
 
@@ -44,6 +45,7 @@ def _dots(rows: pd.DataFrame, styles: Styles, label: str, aim: float | None, log
     """A panel a setting and a line a truth, with bars of two Monte Carlo errors."""
     truths, names = list(rows["truth"].unique()), list(rows["estimator"].unique())
     settings = rows.groupby("setting", sort=False)
+    span = rows["value"].max() / rows["value"].min() if log else 1
     height = 1.8 + len(truths) * (0.2 + 0.09 * len(names))
     figure = Figure((3.5 + 3.5 * len(settings), height), layout="constrained")
     panels = figure.subplots(1, len(settings), sharey=True, squeeze=False)[0]
@@ -58,7 +60,12 @@ def _dots(rows: pd.DataFrame, styles: Styles, label: str, aim: float | None, log
             )
         if aim is not None:
             ax.axvline(aim, color="0.45", lw=0.8, ls=":")
-        ax.set(title=literal(setting), xscale="log" if log else "linear")
+        ax.set_title(literal(setting), fontsize="medium")
+        if log:
+            ax.set_xscale("log")
+            ax.xaxis.set_major_locator(LogLocator(subs=(1, 3) if span < 1e3 else (1,)))
+            ax.xaxis.set_major_formatter("{x:g}")
+            ax.xaxis.set_minor_formatter(NullFormatter())
     panels[0].set_yticks(range(len(truths)), [literal(each) for each in truths])
     panels[0].set_ylim(len(truths) - 0.5, -0.5)
     figure.supxlabel(f"{label}, ± 2 Monte Carlo errors", fontsize="medium")

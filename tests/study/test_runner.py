@@ -214,6 +214,11 @@ def test_failures_are_counted(tmp_path, monkeypatch, no_plots):
     assert (rows["failed"] == rows["disse"].isna()).all()
 
 
+def test_a_study_in_which_everything_fails_says_so(tmp_path):
+    spec = changed(("settings", [{"n": 2, "follow_up": 1e-9, "replicates": 2}]))
+    assert "of which 8 failed" in repr(br.run_study(spec, tmp_path, cores=1))
+
+
 def test_cure_and_local_alternatives(tmp_path, no_plots):
     alternative = {"times": [0, 2], "values": [0, 1]}
     setting = {"n": 2000, "replicates": 1, "cured": 0.3, "follow_up": 12, "design": "incident"}
