@@ -49,11 +49,8 @@ def demo(options: Options) -> int:
 
     folders = (Path("results", f"simulated-demo-{k}") for k in count(1))
     unused = next(folder for folder in folders if not folder.exists())
-    options = {
-        "title": "A simulated dementia-like cohort",
-        "random_seed": 1,
-        "out": unused,
-    } | options
+    defaults: Options = {"title": "A simulated dementia-like cohort", "random_seed": 1}
+    options = defaults | {"out": unused} | options
     outputs.check_writable(options["out"])
     state = demo_cohort(random_seed=options["random_seed"]).__getstate__()
     # The note goes wherever the cohort does, so the saved fit carries it too.

@@ -48,7 +48,7 @@ def _data(found: Findings) -> Iterator[str]:
     cohort = found.result.cohort
     designs = [Design(int(each)) for each in np.flatnonzero(np.bincount(cohort.design))]
     yield (
-        f"We estimated survival from onset from {cohort.size:,} "
+        f"We estimated the survival curve from {cohort.size:,} "
         f"{'simulated ' * found.simulated}{_listed(_DESIGNS[each] for each in designs)}, of which "
         f"{cohort.size - cohort.n_events:,} were right-censored."
     )
@@ -140,9 +140,9 @@ def _sampling(found: Findings) -> Iterator[str]:
         yield "These draws are from the prior alone: the data gave only their scale."
     options, runs = fit.info["sampling"], found.by_group(lambda each: each.diagnostics())
     chains = "one chain" if options["chains"] == 1 else f"{options['chains']} chains"
-    rerun = ", and more where a run had to be repeated" * bool(runs["reruns"].any())
+    rerun = ", with runs repeated where they diverged or mixed badly" * bool(runs["reruns"].any())
     yield (
-        f"The No-U-Turn sampler gave {chains} of {options['draws']:,} draws, after "
+        f"The No-U-Turn sampler gave {chains} of {options['draws']:,} draws, after at least "
         f"{options['tune']:,} tuning steps{rerun} (largest R-hat {runs['r_hat'].max():.3f}, "
         f"smallest effective sample size {runs['ess'].min():,.0f}, divergent transitions "
         f"{runs['divergences'].sum():.0f})."
