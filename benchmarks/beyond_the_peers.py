@@ -1,0 +1,161 @@
+"""Time the mixture, and the stack with covariates, beside the same models in plain PyMC.
+
+    python benchmarks/beyond_the_peers.py PEERS [--n 10000] [--peer-seconds 120]
+
+PEERS is a folder with stack_pymc.py, whose formulas the plain models import. Those can take
+hours, so each is stopped after --peer-seconds. It is then credited with one effective draw for
+every draw it made, tuning included, which makes the ratio a lower bound.
+"""
+
+import argparse
+import ast
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import nutpie
+import pandas as pd
+import pymc as pm
+import pytensor.tensor as pt
+from timing import COVARIATES, cohort_frame, row, run, smallest_ess, write_cohort
+
+import bayesresid as br
+
+FAMILIES = ["weibull", "gamma", "lognormal", "loglogistic"]
+FORMULA = " + ".join(COVARIATES)
+
+
+def peer_formulas(peers: Path) -> Callable[..., Any]:
+    """`log_terms` from the peer, without running the script around it."""
+    module = ast.parse((peers / "stack_pymc.py").read_text())
+    module.body = [node for node in module.body if isinstance(node, ast.FunctionDef)]
+    names: dict[str, Any] = {"np": np, "pt": pt}
+    exec(compile(module, "stack_pymc.py", "exec"), names)
+    return names["log_terms"]
+
+
+def plain_regression(log_terms: Any, frame: pd.DataFrame, family: str) -> pm.Model:
+    seen = frame["event"].to_numpy() == 1
+    with pm.Model() as model:
+        log_mean = pm.Normal("log_mean", np.log(frame["time"].sum() / seen.sum()), 1.5)
+        stretch = frame[COVARIATES].to_numpy() @ pm.Normal("beta", shape=5)
+        times = frame["time"].to_numpy() * pt.exp(-stretch)
+        density, tail = log_terms(
+            family, log_mean, pm.LogNormal("k", 0.5, 1), times[seen], times[~seen]
+        )
+        pm.Potential("likelihood", (density - log_mean - stretch[seen]).sum() + tail.sum())
+    return model
+
+
+def plain_mixture(log_terms: Any, frame: pd.DataFrame) -> pm.Model:
+    times, seen = frame["time"].to_numpy(), frame["event"].to_numpy() == 1
+    with pm.Model() as model:
+        weights = pm.Dirichlet("weights", np.full(4, 2.0))
+        centre = pm.Normal("centre", np.log(times.sum() / seen.sum()), 1.5)
+        log_means = centre + pm.Normal("offsets", 0, 0.56, shape=4)
+        k = pm.LogNormal("k", 0.5, 1, shape=4)
+        terms = [
+            log_terms(f, log_means[j], k[j], times[seen], times[~seen])
+            for j, f in enumerate(FAMILIES)
+        ]
+        density = pt.logsumexp(pt.stack([each[0] for each in terms], 1) + pt.log(weights), axis=1)
+        masses = pt.log(weights) + log_means
+        tail = pt.logsumexp(pt.stack([each[1] for each in terms], 1) + masses, axis=1)
+        pm.Potential("likelihood", density.sum() + tail.sum() - len(times) * pt.logsumexp(masses))
+    return model
+
+
+def peer_seconds_a_draw(model: pm.Model, limit: float) -> float:
+    compiled = nutpie.compile_pymc_model(model)
+    start = time.perf_counter()
+    sampler = nutpie.sample(compiled, chains=2, cores=2, seed=1, progress_bar=False, blocking=False)
+    try:
+        trace = sampler.wait(timeout=limit)
+        return (time.perf_counter() - start) / smallest_ess(trace, ["k"])
+    except TimeoutError:
+        trace = sampler.abort()
+    steps = [
+        trace[g]["n_steps"]
+        for g in ("warmup_sample_stats", "sample_stats")
+        if "n_steps" in trace[g]
+    ]
+    return limit / sum(int((each > 0).sum()) for each in steps)
+
+
+def timed(fit: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = fit()
+    return time.perf_counter() - start, result
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peers", type=Path)
+    parser.add_argument("--n", type=int, default=10_000)
+    parser.add_argument("--peer-seconds", type=float, default=120)
+    options = parser.parse_args()
+    log_terms, limit = peer_formulas(options.peers), options.peer_seconds
+
+    def read(frame: pd.DataFrame) -> br.Cohort:
+        return br.read_cohort(frame, time="time", event="event")
+
+    small = read(cohort_frame(100, covariates=True))
+    br.fit(small, FAMILIES, formula=FORMULA, draws=100)
+    br.fit_mixture(small, FAMILIES, draws=100)
+    row(
+        "Model",
+        "Ours (s)",
+        "Least ESS",
+        "Ours (ms a draw)",
+        "PyMC (ms a draw)",
+        "Ratio",
+        header=True,
+    )
+
+    frame = cohort_frame(options.n)
+    seconds, fit = timed(lambda: br.fit_mixture(read(frame), FAMILIES, random_seed=1))
+    ess, theirs = (
+        fit.diagnostics()["ess"].min(),
+        peer_seconds_a_draw(plain_mixture(log_terms, frame), limit),
+    )
+    row(
+        "Mixture of four", seconds, ess, 1000 * seconds / ess, 1000 * theirs, theirs * ess / seconds
+    )
+
+    frame = cohort_frame(options.n, covariates=True)
+    seconds, fit = timed(lambda: br.fit(read(frame), FAMILIES, formula=FORMULA, random_seed=1))
+    ess = fit.diagnostics()["ess"][FAMILIES].min()
+    theirs = sum(
+        peer_seconds_a_draw(plain_regression(log_terms, frame, f), limit) for f in FAMILIES
+    )
+    row(
+        "Stack, five covariates",
+        seconds,
+        ess,
+        1000 * seconds / ess,
+        1000 * theirs,
+        theirs * ess / seconds,
+    )
+
+    print()
+    row("Rows", "Command, five covariates (s)", "Peak (GB)", header=True)
+    with tempfile.TemporaryDirectory() as folder:
+        for n in (options.n, 10 * options.n):
+            command = [
+                sys.executable,
+                "-m",
+                "bayesresid",
+                "fit",
+                write_cohort(Path(folder), n, True),
+            ]
+            flags = f"--time time --event event --families {','.join(FAMILIES)} --seed 1".split()
+            result = run([*command, *flags, "--formula", FORMULA, "--out", Path(folder) / str(n)])
+            row(n, result.seconds, result.gigabytes)
+
+
+if __name__ == "__main__":
+    main()
