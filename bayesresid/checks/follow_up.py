@@ -4,7 +4,7 @@ import numpy as np
 
 from bayesresid.checks.finding import Finding, does_not_apply, p_text
 from bayesresid.cohort import Cohort, Design
-from bayesresid.families import Lifetime
+from bayesresid.families import Family, Flexible, Lifetime, Mixture
 from bayesresid.nonparametric.cure_em import follow_up_test
 from bayesresid.observation.sample import Sample
 from bayesresid.results import curves
@@ -15,8 +15,8 @@ from bayesresid.results.result import Result
 _DRAWS = 200
 #: The share of the mean that may lie beyond follow-up.
 _MOST_BEYOND = 0.2
-#: The share of the susceptible who may outlast follow-up, with and without a proven plateau.
-_MOST_WAITING = {True: 0.15, False: 0.05}
+#: The share of the susceptible who may outlast follow-up, without and with a proven plateau.
+_MOST_WAITING, _MOST_WAITING_ON_PLATEAU = 0.05, 0.15
 _WIDEST_CURED = 0.3
 
 
@@ -30,6 +30,8 @@ def population(result: Result, sample: Sample) -> Curve:
 
 def extrapolation(result: Result, curve: Curve) -> Finding:
     """The share of the mean that lies beyond follow-up, which is R(end)."""
+    if _tail_is_cut(result):
+        return does_not_apply("this method takes everyone beyond the last event to be cured")
     end, whose = _end(result.cohort), " of the susceptible" * result.sample.has_cure
     share, lower, upper = _interval(curve, _residual_survival, end)
     if np.isnan(share):
@@ -57,21 +59,32 @@ def cure_follow_up(result: Result, curve: Curve) -> Finding:
     waiting = _interval(curve, tail, end)[0]
     _, lower, upper = _interval(curve, curves.cured, end)
     shown = plateau.p_value < 0.05
+    if _tail_is_cut(result):
+        waiting = np.nan
     found = (
         f"The last event is followed by a plateau of {plateau.plateau:.3g}, which "
         f"{'shows' if shown else 'alone does not show'} that events have ceased "
-        f"({p_text(plateau.p_value)}). By the fit, {waiting:.0%} of the susceptible outlast "
-        "follow-up."
+        f"({p_text(plateau.p_value)})."
     )
+    if not np.isnan(waiting):
+        found += f" By the fit, {waiting:.0%} of the susceptible outlast follow-up."
     if not np.isnan(lower):
         found += f" The cured share lies between {lower:.0%} and {upper:.0%} (95% interval)."
-    if waiting <= _MOST_WAITING[shown] and (shown or not upper - lower > _WIDEST_CURED):
+    settled = waiting <= _MOST_WAITING and not upper - lower > _WIDEST_CURED
+    if settled or (shown and not waiting > _MOST_WAITING_ON_PLATEAU):
         return Finding(True, found)
     return Finding(
         False,
-        f"Follow-up is too short to tell cure from a long tail. {found}",
+        f"Follow-up may be too short to tell cure from a long tail. {found}",
         f"Report survival up to {end:.3g} in place of the cured share, or follow up for longer.",
     )
+
+
+def _tail_is_cut(result: Result) -> bool:
+    """Whether cure was fitted with no model of the tail, which then says nothing of follow-up."""
+    if result.point is None or not result.sample.has_cure:
+        return False
+    return not isinstance(result.point.lifetime, Family | Flexible | Mixture)
 
 
 def _end(cohort: Cohort) -> float:

@@ -6,7 +6,6 @@ from bayesresid.checks.finding import ALARM, Finding, does_not_apply, p_text
 from bayesresid.checks.fitted import Fitted
 from bayesresid.checks.misspecification import compare_hazards
 from bayesresid.checks.observed import (
-    FEWEST_EVENTS,
     Observed,
     multiplier_sums,
     root,
@@ -47,16 +46,14 @@ def misspecification(result: Result, sample: Sample, rng: np.random.Generator) -
         except DataError as error:
             obstacle = str(error)
     if not p_values:
-        return Finding(
-            False, f"Not tested. {obstacle}", "Treat the model's shape as an assumption."
-        )
+        return _not_tested(obstacle)
 
     passed, failed = (
         ", ".join(f"{name} ({p_text(p)})" for name, p in p_values.items() if (p > ALARM) == fits)
         for fits in (True, False)
     )
     if passed:
-        rest = f" It departs from {failed}, which alone would mislead." if failed else ""
+        rest = f" It departs from {failed}." if failed else ""
         return Finding(True, f"The hazard of the observed times agrees with {passed}.{rest}")
     return Finding(
         False,
@@ -77,13 +74,10 @@ def predictive(result: Result, sample: Sample, rng: np.random.Generator) -> Find
     if "posterior" not in result.tables or result.ensemble is None:
         return does_not_apply("this result has no posterior")
     observed = Observed.of(sample)
-    edges = observed.grid(_CELLS)
-    if cohort.n_events < FEWEST_EVENTS or len(edges) < 2:
-        return Finding(
-            False,
-            f"Not tested. The check needs at least {FEWEST_EVENTS} events, at several times.",
-            "Treat the model's shape as an assumption.",
-        )
+    try:
+        edges = observed.grid(_CELLS, cohort.n_events)
+    except DataError as error:
+        return _not_tested(str(error))
 
     draws = result.ensemble.thinned(int(np.clip(50_000 // len(cohort), 8, 50)))
     steps = []
@@ -111,6 +105,10 @@ def predictive(result: Result, sample: Sample, rng: np.random.Generator) -> Find
     if p_value > ALARM:
         return Finding(True, f"{found}, as chance allows ({p_text(p_value)}).")
     return Finding(False, f"{found}, more than chance allows ({p_text(p_value)}).", _remedy(result))
+
+
+def _not_tested(obstacle: str) -> Finding:
+    return Finding(False, f"Not tested. {obstacle}", "Treat the model's shape as an assumption.")
 
 
 def _members(result: Result) -> list[Lifetime]:

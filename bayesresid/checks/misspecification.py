@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesresid.checks.finding import p_text
 from bayesresid.checks.fitted import Fitted, inverse
-from bayesresid.checks.observed import FEWEST_EVENTS, Observed, multiplier_sums, root
+from bayesresid.checks.observed import Observed, multiplier_sums, root
 from bayesresid.cohort import Cohort
 from bayesresid.errors import DataError
 from bayesresid.families import FamilyLike, resolve_families
@@ -112,10 +112,8 @@ def compare_hazards(
     draws: int = _MULTIPLIERS,
 ) -> MisspecificationTest:
     """The test of a model that is already fitted."""
-    cohort, edges = sample.cohort, observed.grid(_CELLS)
+    cohort, edges = sample.cohort, observed.grid(_CELLS, sample.cohort.n_events)
     cells = len(edges) - 1
-    if cohort.n_events < FEWEST_EVENTS or cells < 1:
-        raise DataError(f"The test needs at least {FEWEST_EVENTS} events, at several times.")
     (seen, expected, at_risk), residual_root = _residuals(fitted, sample, observed, edges)
     accumulate = np.tril(np.ones((cells, cells))) / at_risk
     model, nelson_aalen = accumulate @ expected, accumulate @ seen

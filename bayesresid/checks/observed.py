@@ -77,7 +77,9 @@ class Observed:
         return len(self.entry)
 
     def __getitem__(self, index: Any) -> Self:
-        return type(self)(*(a[index] for a in (self.tails, self.entry, self.lower, self.upper)))
+        return type(self)(
+            self.tails[index], self.entry[index], self.lower[index], self.upper[index]
+        )
 
     @property
     def weight(self) -> np.ndarray:
@@ -93,8 +95,10 @@ class Observed:
         exact = np.array_equal(self.lower[self.event], self.upper[self.event])
         return exact and not self.entry.any() and len(self._profiles.rows) == 1
 
-    def grid(self, cells: int) -> np.ndarray:
+    def grid(self, cells: int, n_events: int) -> np.ndarray:
         """Edges of cells with about equally many events, over the times when many are at risk."""
+        if n_events < FEWEST_EVENTS:
+            raise DataError(f"The test needs at least {FEWEST_EVENTS} events, not {n_events}.")
         ends, weight = self.upper[self.event], self.weight[self.event]
         shares = np.linspace(0.05, 0.95, cells)
         edges = np.unique(np.quantile(ends, shares, weights=weight, method="inverted_cdf"))
@@ -103,10 +107,12 @@ class Observed:
         not_yet = np.bincount(np.searchsorted(edges, self.entry), self.weight, len(edges) + 1)
         at_risk = np.cumsum((still_in - not_yet)[::-1])[::-1][1:]
         kept = at_risk > 0.02 * at_risk.max()
-        if not self.entry.any():
-            return np.r_[0.0, edges[kept]]
         # With late entry the first few at risk would swamp the curve, so it starts after them.
-        return edges[kept & (np.maximum.accumulate(at_risk) >= 0.25 * at_risk.max())]
+        kept &= np.maximum.accumulate(at_risk) >= 0.25 * at_risk.max()
+        edges = edges[kept] if self.entry.any() else np.r_[0.0, edges[kept]]
+        if len(edges) < 2:
+            raise DataError("The events lie at too few different times to compare two curves.")
+        return edges
 
     def cumulative_hazard(self, models: SurvivalModel, times: np.ndarray) -> np.ndarray:
         """Axes (draw, row, time). Rows that share a hazard are worked out once."""

@@ -9,15 +9,19 @@ from bayesresid.results.result import Result
 _POWER = 1.1
 #: A result rests on the prior if doubling it moves a quantity by this many posterior sds,
 _LARGEST_SHIFT = 0.5
-#: or if the prior supplies this share of its precision.
-_LARGEST_SHARE = 0.5
+#: or if it supplies this share of the median's precision,
+_LARGEST_SHARE = 0.75
+#: or this share, when even so the median's 95% interval spans this factor.
+_NOTABLE_SHARE, _VAGUE = 0.2, 5.0
+#: A smaller move of the curve does not matter, however precisely the curve is known.
+_NOTABLE_MOVE = 0.05
 
 
 def prior_influence(result: Result) -> Finding:
     """Raise the prior to powers about 1, and see how the draws' centre and spread respond.
 
-    For a normal posterior, the slope of log variance in log power is minus the prior's share of
-    the precision. That shows a prior that decides the answer without any conflict with the data.
+    For a normal posterior, the slope of log spread in log power is minus half the prior's share
+    of the precision. That shows a prior that decides the answer without conflicting with the data.
     """
     if "posterior" not in result.tables or result.ensemble is None:
         return does_not_apply("this method has no prior")
@@ -28,19 +32,19 @@ def prior_influence(result: Result) -> Finding:
 
     weaker, stronger = (_scaled_weights(result, power) for power in (1 / _POWER, _POWER))
     slope = (stronger - weaker) / (2 * np.log(_POWER))
-    deviations = values - values.mean(0)
-    variance = np.maximum(values.var(0), 1e-300)
-    shift, share = np.log(2) * slope @ deviations, -(slope @ deviations[:, 0] ** 2) / variance[0]
+    shift, sd = np.log(2) * slope @ (values - values.mean(0)), np.maximum(values.std(0), 1e-150)
+    spread = np.abs(values[:, 0] - np.median(log_median))
+    share = -2 * (slope @ spread) / max(spread.mean(), 1e-150)
 
     found = (
         f"Doubling the prior's weight moves the median by {np.expm1(shift[0]):+.1%} "
-        f"({abs(shift[0]) / np.sqrt(variance[0]):.2f} posterior sd) and the curve by up to "
-        f"{100 * np.abs(shift[1:]).max():.1f} percentage points. The prior supplies about "
-        f"{np.clip(share, 0, 1):.0%} of what is known of the median."
+        f"({abs(shift[0]) / sd[0]:.2f} posterior sd), its uncertainty by "
+        f"{2 ** (-share / 2) - 1:+.0%}, and the curve by up to "
+        f"{100 * np.abs(shift[1:]).max():.1f} percentage points."
     )
-    # A part of the curve that barely moves does not matter, however precisely it is known.
-    matters = np.r_[True, np.abs(shift[1:]) > 0.01]
-    if share < _LARGEST_SHARE and np.all((shift**2 < _LARGEST_SHIFT**2 * variance)[matters]):
+    moved = (np.abs(shift) > _LARGEST_SHIFT * sd) & np.r_[True, np.abs(shift[1:]) > _NOTABLE_MOVE]
+    vague = np.ptp(np.quantile(log_median, [0.025, 0.975])) > np.log(_VAGUE)
+    if not moved.any() and share < (_NOTABLE_SHARE if vague else _LARGEST_SHARE):
         return Finding(True, found)
     return Finding(
         False,

@@ -9,12 +9,13 @@ from bayesresid.checks import computation, follow_up, misfit
 from bayesresid.checks.finding import Finding, does_not_apply
 from bayesresid.checks.sensitivity import prior_influence
 from bayesresid.checks.stationarity import stationarity
+from bayesresid.cohort import Cohort
 from bayesresid.errors import DataError
 from bayesresid.observation.sample import Sample
 from bayesresid.results.groups import GroupedResult
 from bayesresid.results.result import Result
 
-#: The tests of misfit read at most this many rows, which show a gap of one percentage point.
+#: The tests of misfit read about this many rows at most, which show a gap of one percentage point.
 MOST_ROWS = 20_000
 _NEED_DATA = ("loo", "misspecification", "predictive", "stationarity", "prior", "extrapolation")
 
@@ -52,7 +53,7 @@ def _against_data(result: Result) -> dict[str, Finding]:
         "stationarity": stationarity(sample.cohort),
     }
     if sample is not result.sample:
-        note = f" The check read {len(sample.cohort):,} rows, drawn at random."
+        note = f" The check read {sample.cohort.size:,} people, drawn at random."
         tests = {name: each._replace(finding=each.finding + note) for name, each in tests.items()}
     curve = follow_up.population(result, sample)
     findings = {"loo": computation.loo(result), **tests, "prior": prior_influence(result)}
@@ -66,7 +67,9 @@ def _at_most(sample: Sample, rows: int, rng: np.random.Generator) -> Sample:
     """A random part of a large sample. Where events are rare, enough rows to hold some."""
     cohort = sample.cohort
     rows = int(rows * np.clip(0.05 / cohort.event.mean(), 1, 10))
-    # Rows with counts are a table of the data, and part of a table is no sample of people.
-    if len(cohort) <= rows or (cohort.counts > 1).any():
+    if len(cohort) <= rows:
         return sample
-    return replace(sample, cohort=cohort.take(np.sort(rng.choice(len(cohort), rows, False))))
+    # People are drawn, since some rows of a table of counts would be no sample of them.
+    counts = rng.binomial(cohort.counts.astype(int), rows / cohort.size)
+    thinned = Cohort.from_state(cohort.__getstate__() | {"counts": counts.astype(float)})
+    return replace(sample, cohort=thinned.take(counts > 0))

@@ -104,7 +104,7 @@ def test_a_large_cohort_is_tested_on_a_part_and_says_so(rng, monkeypatch):
     monkeypatch.setattr(table, "MOST_ROWS", 400)
     found = br.fit(cohort(SHARP, 2000, rng), "exponential", **QUICK).check()
     ok, finding, _ = found.loc["misspecification"]
-    assert not ok and "400 rows" in finding
+    assert not ok and "drawn at random" in finding
 
 
 @pytest.mark.parametrize("coarse", ["exact", "rounded", "mixed units"])
