@@ -8,7 +8,7 @@ _MENTION = re.compile(
     (?<!\w)'[^']*'(?!\w)                      # the user's own text, which stays as it is
     | (?<![\w/\\.-])(?P<name>[a-z_]+)
       (?: (?P<equals>=)(?P<value>True|False|"[^"]*"|\d(?:[\d.e+]*\d)?)?
-        | (?P<subject>(?=\ (?:must|is\ a\ share)\ ))
+        | (?P<subject>(?=\ (?:must|is\ a|is\ required)\b))
         | (?![\w/\\-]|\.\w) )
     """,
     re.VERBOSE,

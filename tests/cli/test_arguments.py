@@ -79,6 +79,7 @@ def test_the_manual_names_every_flag():
         ("Check its coding (event_value=).", "Check its coding (--event-value)."),
         ("No time is below truncate_at=3.5.", "No time is below --truncate-at 3.5."),
         ("Use censor_at with cure.", "Use --censor-at with cure."),
+        ("event is required: say which.", "--event is required: say which."),
         ("draws must be at least 25.", "--draws must be at least 25."),
         ("The prior's gini is an interval.", "--prior-gini is an interval."),
         ("The method mle takes no option 'draws'.", "The method mle takes no option --draws."),
