@@ -1,5 +1,6 @@
 """The `bayesresid` command. Nothing heavy is imported until the arguments have been checked."""
 
+import os
 import sys
 from collections.abc import Sequence
 
@@ -9,7 +10,7 @@ from bayesresid.cli.options import build_parser, flags_of
 from bayesresid.cli.spec import parse
 from bayesresid.errors import DataError
 
-BAD_INPUT, INTERRUPTED = 2, 130
+BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -30,7 +31,12 @@ def _run(argv: Sequence[str], *, own_process: bool) -> int:
         getattr(preflight, command)(options)
         if own_process and command in ("fit", "demo"):
             startup.trim_imports()
-        return getattr(commands, command)(options)
+        status = getattr(commands, command)(options)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # as after `| head`, which is no error to speak of
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
     except DataError as error:
         message = as_flags(str(error), flags)
     except OSError as error:
