@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayesresid.checks.finding import Finding, does_not_apply
+from bayesresid.inference.prior import Prior
 from bayesresid.results.result import Result
 
 #: Importance weights are only trustworthy for small powers, so the change is scaled up from these.
@@ -13,6 +14,8 @@ _LARGEST_SHIFT = 0.5
 _LARGEST_SHARE = 0.75
 #: or this share, when even so the median's 95% interval spans this factor.
 _NOTABLE_SHARE, _VAGUE = 0.2, 5.0
+#: Or the prior supplies this share of the mean's precision, which needs no importance weights.
+_LARGEST_SHARE_OF_MEAN = 0.5
 #: A smaller move of the curve does not matter, however precisely the curve is known.
 _NOTABLE_MOVE = 0.05
 
@@ -44,7 +47,10 @@ def prior_influence(result: Result) -> Finding:
     )
     moved = (np.abs(shift) > _LARGEST_SHIFT * sd) & np.r_[True, np.abs(shift[1:]) > _NOTABLE_MOVE]
     vague = np.ptp(np.quantile(log_median, [0.025, 0.975])) > np.log(_VAGUE)
-    if not moved.any() and share < (_NOTABLE_SHARE if vague else _LARGEST_SHARE):
+    unlearnt = _share_of_mean(result) > _LARGEST_SHARE_OF_MEAN
+    if unlearnt:
+        found += " The data hardly narrow the prior's interval for the mean."
+    if not (moved.any() or unlearnt) and share < (_NOTABLE_SHARE if vague else _LARGEST_SHARE):
         return Finding(True, found)
     return Finding(
         False,
@@ -52,6 +58,12 @@ def prior_influence(result: Result) -> Finding:
         "Set Prior(mean=..., gini=...) from outside knowledge, view it with sample_prior(), and "
         "report the fit under a second prior too.",
     )
+
+
+def _share_of_mean(result: Result) -> float:
+    """The posterior variance of log μ over its prior variance."""
+    _, prior_sd = Prior(**result.info["prior"]).log_mean(result.cohort.scale)
+    return float(np.log(result.tables["posterior"]["mean"].to_numpy()).var() / prior_sd**2)
 
 
 def _scaled_weights(result: Result, power: float) -> np.ndarray:
