@@ -62,7 +62,9 @@ class Likelihood:
 
 def _best(model: CohortModel, rows: Rows, starts: Any) -> Mode:
     density, (_, low, high) = model.on(rows).density(prior_power=0.0), model.box
-    modes = [maximise(density, np.array([start, low, high])) for start in starts]
+    # A family's parameters are reported, so they need more digits than the likelihood does.
+    tolerance = 1e-10 if model.space.identified else 1e-7
+    modes = [maximise(density, np.array([start, low, high]), tolerance) for start in starts]
     best = max(modes, key=lambda mode: mode.value)
     if not np.isfinite(best.value):
         raise DataError(

@@ -110,7 +110,8 @@ def _fit(sample: Sample, family: type[Family], options: Bootstrap, normal: bool)
     point, root = model.at(mode.point[None]), _covariance_root(model, sample, mode)
 
     def refit(weight: np.ndarray, _: np.random.Generator) -> list[SurvivalModel]:
-        found = Likelihood.of(sample.rows, weight).maximise(model, mode.point)
+        # The usual start too, since an estimate on a plateau would hold every resample there.
+        found = Likelihood.of(sample.rows, weight).maximise(model, mode.point, model.box[0])
         return [model.at(converged(found)[None])]
 
     notes = search_notes(f"the {family.name} family", model, mode)
@@ -134,7 +135,7 @@ def _fit(sample: Sample, family: type[Family], options: Bootstrap, normal: bool)
 
 
 def _covariance_root(model: CohortModel, sample: Sample, mode: Mode) -> np.ndarray:
-    """B such that BᵀB is I⁻¹, or in a survey I⁻¹ V I⁻¹, with V the design's variance of the score."""
+    """B with BᵀB = I⁻¹, or in a survey I⁻¹ V I⁻¹, where V is the score's design variance."""
     root = whitening(mode.information, model.free)
     if sample.cohort.cluster is None:
         return root

@@ -218,7 +218,9 @@ def _fit_families(
     for k, weight in enumerate(weights if models else []):
         likelihood = Likelihood.of(sample.rows, weight)
         for name, model in models.items():
-            points[name].append(likelihood.maximise(model, points[name][min(k, 1)]).point)
+            # The usual start too, since a fit on a plateau would hold every resample there.
+            starts = points[name][1:2] if k else [points[name][0], model.box[0]]
+            points[name].append(likelihood.maximise(model, *starts).point)
     batches = {name: model.at(np.array(points[name][1:])) for name, model in models.items()}
     return {
         name: [batch.lifetime[k : k + 1] for k in range(len(weights))]
