@@ -47,7 +47,7 @@ def compare(results: Mapping[str, Result]) -> pd.DataFrame:
         if result.cohort.fingerprint != first.cohort.fingerprint:
             raise DataError(
                 f"{first_name!r} and {name!r} were fitted to different data, so their scores "
-                "cannot be compared. Fit both to one cohort, with the same rows, design and weights."
+                "cannot be compared. Fit both to the same rows, design and weights."
             )
     if not any(isinstance(each, GroupedResult) for each in results.values()):
         return _table(results)
