@@ -144,9 +144,7 @@ def headline(
 
 def _parameters(lifetime: Lifetime) -> tuple[dict[str, Any], dict[str, Any]]:
     if isinstance(lifetime, Flexible):
-        return {"log_hazard": ("from_time", lifetime.log_hazard)}, {
-            "from_time": np.r_[0, lifetime.knots[0, 0]]
-        }
+        return {"log_hazard": ("knot", lifetime.log_hazard)}, {"knot": lifetime.knots[0, 0]}
     if isinstance(lifetime, Mixture):
         names = lifetime.labels
         variables = {

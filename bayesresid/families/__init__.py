@@ -50,6 +50,8 @@ def resolve_families(
         if isinstance(each, str):
             found.append(lifetime_named(*check_families([each])))
         elif isinstance(each, type) and issubclass(each, Family | Flexible):
+            if "name" not in vars(each):
+                raise DataError(f"The family {each.__name__} needs a name of its own: name = ...")
             found.append(each)
         else:
             raise DataError(f"A family is a name or a subclass of Family, not {each!r}.")

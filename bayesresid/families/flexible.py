@@ -1,4 +1,4 @@
-"""The flexible family: a hazard that is constant between knots."""
+"""The flexible family: a hazard that is free at each of many knots."""
 
 from functools import cached_property
 
@@ -12,13 +12,14 @@ from bayesresid.numerics.arrays import Array, is_symbolic, log1mexp, namespace
 
 
 class Flexible(Lifetime):
-    """The hazard is exp(log_hazard[j]) between knots j − 1 and j, from 0 to infinity.
+    """The hazard is exp(log_hazard) at the knots, and 1/hazard is linear between them.
 
-    With enough knots it follows any shape. `fit` places them, and smooths the log hazard with a
-    Gaussian process about a Weibull trend (docs/priors.md).
+    Before the first knot and after the last it is constant. With enough knots it follows any
+    shape. `fit` places them, and smooths the log hazard with a Gaussian process about a Weibull
+    trend (docs/priors.md).
 
-    >>> float(Flexible(knots=[1.0], log_hazard=np.log([1.0, 2.0])).log_survival(3).round(6))
-    -5.0
+    >>> float(Flexible(knots=[1, 2], log_hazard=np.log([1, 1 / 2])).log_survival(4).round(4))
+    -2.6931
     """
 
     name = "flexible"
@@ -30,6 +31,8 @@ class Flexible(Lifetime):
         if not is_symbolic(knots) and not np.all(np.diff(knots, prepend=0) > 0):
             raise DataError("The knots of a flexible lifetime must be positive and increasing.")
         self._adopt({"knots": knots, "log_hazard": log_hazard})
+        if not self.symbolic and self.knots.shape[-1:] != self.log_hazard.shape[-1:]:
+            raise DataError("A flexible lifetime needs one log hazard for each knot.")
 
     @cached_property
     def log_mean(self) -> Array:  # type: ignore[override]
@@ -73,5 +76,5 @@ class Flexible(Lifetime):
         )
         term, log_time = pt.broadcast_arrays(term, log_time)
         flat = log_time.ravel().astype("float64")
-        values = PiecewiseKernel()(knots, log_hazard, term.ravel(), flat, pt.zeros_like(flat))[0]
+        values = PiecewiseKernel()(knots, log_hazard, term.ravel(), flat)[0]
         return values.reshape(log_time.shape) if log_time.ndim else values[0]

@@ -14,14 +14,22 @@ from pytensor.graph.op import Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 
 from bayesresid.families.kernel import call_kernel, kernel_key, load_kernel, run_kernel
-from bayesresid.families.piecewise import piecewise_terms
+from bayesresid.families.piecewise import piecewise_gradient, piecewise_terms
 
 
 class _ValueAndSlopes(Op):
-    """An operation whose first output is a value, and whose other outputs are its slopes."""
+    """An operation whose first output is a value, and whose other three give its slopes."""
 
     __props__ = ()
     kinds: tuple[str, ...]
+    kernel: Any
+
+    def perform(self, node: Apply, inputs: Any, outputs: Any) -> None:
+        for output, part in zip(outputs, self.kernel(*inputs), strict=True):
+            output[0] = np.asarray(part)
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        return [[kind == "float64"] * 4 for kind in self.kinds]
 
     def _inputs(self, inputs: Any) -> list[Any]:
         return [pt.as_tensor(each).astype(k) for each, k in zip(inputs, self.kinds, strict=True)]
@@ -37,20 +45,14 @@ class FamilyKernel(_ValueAndSlopes):
     """`run_kernel`, with its four parts as separate outputs."""
 
     kinds = ("int64", "float64", "float64", "int64", "float64")
+    kernel = staticmethod(run_kernel)
 
     def make_node(self, *given: Any) -> Apply:
         inputs = self._inputs(given)
         return Apply(self, inputs, [inputs[-1].type() for _ in range(4)])
 
-    def perform(self, node: Apply, inputs: Any, outputs: Any) -> None:
-        for output, part in zip(outputs, run_kernel(*inputs), strict=True):
-            output[0] = np.asarray(part)
-
     def infer_shape(self, node: Apply, shapes: Any) -> list[Any]:
         return [shapes[-1]] * 4
-
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
-        return [[kind == "float64"] * 4 for kind in self.kinds]
 
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
         if refusal := self._refuse_curvature(inputs, cotangents):
@@ -62,30 +64,37 @@ class FamilyKernel(_ValueAndSlopes):
 
 
 class PiecewiseKernel(_ValueAndSlopes):
-    """`piecewise_terms` for one distribution and a vector of times."""
+    """`piecewise_terms`, for one distribution and a vector of times."""
 
-    kinds = ("float64", "float64", "int64", "float64", "float64")
+    kinds = ("float64", "float64", "int64", "float64")
+    kernel = staticmethod(piecewise_terms)
 
     def make_node(self, *given: Any) -> Apply:
-        _, log_hazard, _, log_time, _ = inputs = self._inputs(given)
-        return Apply(self, inputs, [log_time.type(), log_time.type(), log_hazard.type()])
-
-    def perform(self, node: Apply, inputs: Any, outputs: Any) -> None:
-        for output, part in zip(outputs, piecewise_terms(*inputs), strict=True):
-            output[0] = part
+        inputs = self._inputs(given)
+        return Apply(self, inputs, [inputs[3].type(), inputs[3].type(), pt.dmatrix(), pt.dmatrix()])
 
     def infer_shape(self, node: Apply, shapes: Any) -> list[Any]:
-        return [shapes[3], shapes[3], shapes[1]]
-
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
-        return [[connected] * 3 for connected in (False, True, False, True, False)]
+        return [shapes[3], shapes[3], (shapes[3][0], 5), (shapes[0][0] + 2, 9)]
 
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
         if refusal := self._refuse_curvature(inputs, cotangents):
             return refusal
-        by_hazard = self(*inputs[:4], cotangents[0])[2]
-        none = disconnected_type
-        return [none(), by_hazard, none(), cotangents[0] * outputs[1], none()]
+        by_hazard = PiecewiseGradient()(cotangents[0], *outputs[2:])
+        by_knots = grad_not_implemented(self, 0, inputs[0], "Knots are fixed.")
+        return [by_knots, by_hazard, disconnected_type(), cotangents[0] * outputs[1]]
+
+
+class PiecewiseGradient(Op):
+    __props__ = ()
+
+    def make_node(self, *inputs: Any) -> Apply:
+        return Apply(self, list(inputs), [pt.dvector()])
+
+    def perform(self, node: Apply, inputs: Any, outputs: Any) -> None:
+        outputs[0][0] = piecewise_gradient(*inputs)
+
+    def infer_shape(self, node: Apply, shapes: Any) -> list[Any]:
+        return [(shapes[2][0] - 2,)]
 
 
 def _cache_version() -> int:
@@ -121,8 +130,9 @@ def _family_kernel_in_numba(op: Op, node: Apply, **_: Any) -> tuple[Any, int]:
 
 @register_funcify_default_op_cache_key(PiecewiseKernel)
 def _piecewise_kernel_in_numba(op: Op, node: Apply, **_: Any) -> tuple[Any, int]:
-    @numba_njit
-    def piecewise_kernel(knots: Any, log_hazard: Any, term: Any, log_time: Any, weight: Any) -> Any:
-        return piecewise_terms(knots, log_hazard, term, log_time, weight)
+    return piecewise_terms, _cache_version()
 
-    return piecewise_kernel, _cache_version()
+
+@register_funcify_default_op_cache_key(PiecewiseGradient)
+def _piecewise_gradient_in_numba(op: Op, node: Apply, **_: Any) -> tuple[Any, int]:
+    return piecewise_gradient, _cache_version()

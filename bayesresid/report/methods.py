@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from bayesresid.cohort import Design
-from bayesresid.inference.models.cohort import _CURE_SLOPE_SD
+from bayesresid.inference.models.cohort import CURE_SLOPE_SD
 from bayesresid.inference.models.mixture import MixtureSpace
 from bayesresid.inference.prior import Prior
 from bayesresid.report.findings import Findings
@@ -116,7 +116,7 @@ def _priors(found: Findings) -> Iterator[str]:
         priors.append("logit-normal for the cured share ({:g} to {:g})".format(*prior.cured))
     yield f"The priors, with their central 95% intervals, were {_listed(priors)}."
     if sample.cure is not None:
-        yield f"Standardised log odds ratios of cure were normal, with SD {_CURE_SLOPE_SD:g}."
+        yield f"Standardised log odds ratios of cure were normal, with SD {CURE_SLOPE_SD:g}."
     if "flexible" in names:
         yield (
             "The flexible log hazard followed a Gaussian process with SD "

@@ -18,7 +18,7 @@ from bayesresid.names import FAMILIES
 
 SHAPES = [0.1, 0.5, 1.0, 3.1, 50.0]
 TIMES = [1e-8, 1e-3, 0.3, 1.0, 1.2, 3.0, 10.0, 1e3]
-KNOTS = [0.2, 0.9, 2.5]
+KNOTS = [0.25, 0.875, 2.5, 4.0]
 
 
 def upper(a, x):
@@ -55,24 +55,43 @@ def loglogistic(t, beta):
 
 
 def flexible(t, *log_hazard):
-    pieces = list(zip([0, *KNOTS], [*KNOTS, mp.inf], map(mp.exp, log_hazard), strict=True))
+    waits = [mp.exp(-each) for each in (log_hazard[0], *log_hazard, log_hazard[-1])]
+    pieces = list(zip([0, *KNOTS], [*KNOTS, mp.inf], waits[:-1], waits[1:], strict=True))
+
+    def wait(u, start, end, first, last):
+        return first + (last - first) / (end - start) * (u - start) if first != last else first
 
     def survival(u):
-        return mp.exp(-sum(h * max(0, min(u, end) - start) for start, end, h in pieces))
+        exposure = 0
+        for piece in (piece for piece in pieces if piece[0] < u):
+            start, end, first, last = piece
+            if first == last:
+                exposure += (min(u, end) - start) / first
+            else:
+                exposure += (
+                    mp.log(wait(min(u, end), *piece) / first) * (end - start) / (last - first)
+                )
+        return mp.exp(-exposure)
 
     def area(u):
-        return sum((survival(max(a, u)) - survival(max(b, u))) / h for a, b, h in pieces)
+        """Within a piece, wait × S has the slope (wait' − 1) S."""
+        total = 0
+        for piece in (piece for piece in pieces if piece[1] > u):
+            start, end, first, last = piece
+            ends = [wait(v, *piece) * survival(v) for v in (max(start, u), end)]
+            total += (ends[0] - ends[1]) / (1 - (last - first) / (end - start))
+        return total
 
-    hazard = next(h for _, end, h in pieces if t < end)
-    return hazard * survival(t), survival(t), area(t) / area(0)
+    own = wait(t, *next(piece for piece in pieces if t < piece[1]))
+    return survival(t) / own, survival(t), area(t) / area(0)
 
 
 def flexible_draws(rng, size, *log_hazard):
-    time = np.full(size, np.inf)
-    for start, end, log_rate in zip([0, *KNOTS], [*KNOTS, np.inf], log_hazard, strict=True):
-        ends = start + rng.exponential(np.exp(-log_rate), size)
-        time = np.where(np.isinf(time) & (ends < end), ends, time)
-    return time
+    grid = np.linspace(0, 40, 40_001)
+    hazard = 1 / np.interp(grid, KNOTS, np.exp(-np.array(log_hazard)))
+    return np.interp(
+        rng.exponential(size=size), integrate.cumulative_trapezoid(hazard, grid, initial=0), grid
+    )
 
 
 @dataclass(frozen=True)
@@ -135,7 +154,12 @@ CASES = {
     "flexible": Case(
         make_flexible,
         flexible,
-        ((0.0, 0.0, 0.0, 0.0), (-2.3, 3.9, -2.3, 0.5), (3.9, -9.0, 6.0, -2.0)),
+        (
+            (0.0, 0.0, 0.0, 0.0),
+            (-2.3, 3.9, -2.3, 0.5),
+            (3.9, -9.0, 6.0, -2.0),
+            (0.1, 0.11, 0.2, 0.19),
+        ),
         (0.5, -1.0, 0.3, 0.0),
         make_flexible,
         flexible_draws,
@@ -278,7 +302,7 @@ def test_a_mixture_mixes_curves_at_onset_and_residual_curves_by_mean():
         (lambda: br.LogLogistic(0.9, 2), "shape .* above 1"),
         (lambda: br.Gamma(2, np.inf), "scale .* finite"),
         (lambda: br.Gamma(2, 1, mean=2), "either its scale or its mean"),
-        (lambda: br.Flexible([2, 1], [0, 0, 0]), "increasing"),
+        (lambda: br.Flexible([2, 1], [0, 0]), "increasing"),
         (lambda: br.Mixture([br.Gamma(2, 1)] * 2, [0.5, 0.6]), "sum to 1"),
     ],
 )

@@ -44,7 +44,7 @@ def test_values_at_nodes_spread_to_the_rows_and_keep_their_sum():
 
 def test_panels_break_at_knots():
     knots = (0.1, 0.5, 1.0, 2.0)
-    model = SurvivalModel(br.Flexible(knots, [0.0, -2.0, 1.0, -1.0, 0.5]))
+    model = SurvivalModel(br.Flexible(knots, [0.0, -1.0, 0.0, -0.5]))
     rows = Rows.of(awkward_cohort(1))
     nodes = Compressor(rows).at_level(2, knots)
     expected = model.log_likelihood(rows) @ rows.weight

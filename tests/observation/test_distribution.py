@@ -58,7 +58,7 @@ def test_truncated_has_the_conditional_density_and_draws():
     "lifetime",
     [
         br.Gamma(np.array([[1.0], [2.0], [5.0]]), 1.0),
-        br.Flexible([1.0, 2.0], [0.0, -1.0, 1.0]),
+        br.Flexible([0.5, 1.0, 2.0], [0.0, -1.0, 1.0]),
         br.Mixture([br.Weibull(2, 2), br.Exponential(1)], [0.4, 0.6]),
     ],
     ids=["batch", "flexible", "mixture"],

@@ -14,7 +14,7 @@ from bayesresid.observation.likelihood import SurvivalModel
 from bayesresid.observation.rows import Rows
 
 #: The prior sd of the log odds of cure for one standard deviation of a covariate.
-_CURE_SLOPE_SD = 1.0
+CURE_SLOPE_SD = 1.0
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class CohortModel:
             data["coefficient_sd"] = np.array(self.prior.log_time_ratio_sd)
         if self.rows.cure_predictors is not None:
             centre, sd = self.prior.logit_cured
-            slopes = [(0.0, _CURE_SLOPE_SD)] * (len(self.rows.cure_predictors) - 1)
+            slopes = [(0.0, CURE_SLOPE_SD)] * (len(self.rows.cure_predictors) - 1)
             data["cure_prior"] = np.array([(-centre, sd), *slopes]).T
         return data
 

@@ -26,7 +26,7 @@ def place_knots(cohort: Cohort) -> np.ndarray:
     span = np.log1p(max(_LAST_KNOT, cohort.follow_up / cohort.scale) / _KNOT_OFFSET)
     step = 0.2 * min(1.0, (1000 / cohort.n_events) ** (1 / 6))
     count = min(int(np.ceil(span / step)), _MAX_KNOTS)
-    return cohort.scale * _KNOT_OFFSET * np.expm1(np.linspace(0, span, count + 1)[1:])
+    return cohort.scale * _KNOT_OFFSET * np.expm1(np.r_[0.3, 1 : count + 1] * span / count)
 
 
 class SmoothHazardSpace(Space):
@@ -42,9 +42,8 @@ class SmoothHazardSpace(Space):
 
     def __init__(self, prior: Prior, cohort: Cohort) -> None:
         knots = place_knots(cohort)
-        edges = knots / cohort.scale
-        middles = np.r_[edges[0] / np.e, np.sqrt(edges[:-1] * edges[1:]), 1.25 * edges[-1]]
-        position, trend = np.log(middles + _PROCESS_OFFSET), np.log(middles + _TREND_OFFSET)
+        times = knots / cohort.scale
+        position, trend = np.log(times + _PROCESS_OFFSET), np.log(times + _TREND_OFFSET)
         distance = np.sqrt(3) * np.abs(position - position[:, None]) / _CORRELATION_LENGTH
         process = prior.roughness**2 * (1 + distance) * np.exp(-distance)
         variances, axes = np.linalg.eigh(

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesresid.cohort import Cohort, Design
 from bayesresid.families import Family, Lifetime
-from bayesresid.families.builtin import AnyBuiltIn, BuiltIn
+from bayesresid.families.builtin import AnyBuiltIn
 from bayesresid.inference.prior import Prior
 from bayesresid.numerics.arrays import Array, softplus
 
@@ -76,13 +76,14 @@ def member(
     family: type[Family], code: Array, log_mean: Array, logit_gini: Array, extra: Array
 ) -> Lifetime:
     """One lifetime. In a graph a built-in family is given by `code`, so they all share it."""
-    if code is not None and issubclass(family, BuiltIn):
+    if code is not None and graph_class(family) is AnyBuiltIn:
         return AnyBuiltIn.from_code(code, log_mean, logit_gini, extra)
     return family.from_gini(log_mean, logit_gini, extra)
 
 
 def graph_class(family: type[Family]) -> type[Family]:
-    return AnyBuiltIn if issubclass(family, BuiltIn) else family
+    # A subclass of a built-in family may map the prior in its own way.
+    return AnyBuiltIn if "formulas" in vars(family) else family
 
 
 def shape_coordinates(shapes: Any, prior: Prior) -> dict[str, Coordinate]:
