@@ -15,7 +15,7 @@ from bayesresid.inference.models.space import (
     shape_coordinates,
     shared_prior,
 )
-from bayesresid.inference.models.weights import simplex
+from bayesresid.inference.models.weights import dirichlet, dirichlet_data, simplex
 from bayesresid.inference.prior import Prior
 from bayesresid.numerics.arrays import Array, namespace
 
@@ -40,7 +40,7 @@ class MixtureSpace(Space):
             concentration = prior.concentrations([family.name for family in families])
         self.data = shared_prior(prior, cohort) | {
             "codes": np.array([getattr(family, "code", -1) for family in families]),
-            "concentration": concentration,
+            **dirichlet_data(concentration),
             "offset_sd": np.array(prior.log_mean_ratio_sd),
         }
         self.coordinates = {
@@ -55,7 +55,7 @@ class MixtureSpace(Space):
         import pymc as pm
 
         count = len(self.families)
-        weights = pm.Dirichlet("weights", data["concentration"], shape=count)
+        weights = dirichlet("weights", data)
         offsets = pm.Normal("offsets", 0, data["offset_sd"], shape=count)
         logit_gini = pm.Normal(
             "logit_gini", data["gini_prior"][0], data["gini_prior"][1], shape=count

@@ -4,14 +4,34 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesresid.numerics.arrays import Array
+from bayesresid.numerics.arrays import Array, namespace
 
 
-def simplex(values: np.ndarray) -> np.ndarray:
-    """Weights from the coordinates in which PyMC samples a Dirichlet."""
-    logits = np.concatenate([values, -values.sum(-1, keepdims=True)], axis=-1)
-    weights = np.exp(logits - logits.max(-1, keepdims=True))
-    return weights / weights.sum(-1, keepdims=True)
+def dirichlet_data(concentration: np.ndarray) -> dict[str, np.ndarray]:
+    return {"concentration": concentration, "contrasts": _contrasts(len(concentration) - 1)}
+
+
+def dirichlet(name: str, data: dict[str, Array]) -> Array:
+    """Weights with a Dirichlet prior, whose density in the free values is Π wₖ^αₖ.
+
+    `pm.Dirichlet` is the same prior, but its transform takes longer to compile than a whole family.
+    """
+    import pymc as pm
+
+    weights = simplex(pm.Flat(name, shape=(data["contrasts"].shape[0],)), data["contrasts"])
+    pm.Potential(f"{name}_prior", data["concentration"] * pm.math.log(weights))
+    return weights
+
+
+def simplex(values: Array, contrasts: Array = None) -> Array:
+    """K weights from K − 1 free values: their logs, less the mean of all K logs."""
+    contrasts = _contrasts(values.shape[-1]) if contrasts is None else contrasts
+    sizes = namespace(values).exp((values[..., None] * contrasts).sum(-2))
+    return sizes / sizes.sum(-1, keepdims=True)
+
+
+def _contrasts(free: int) -> np.ndarray:
+    return np.c_[np.eye(free), -np.ones(free)]
 
 
 @dataclass(frozen=True)
@@ -31,10 +51,11 @@ class WeightsModel:
     @property
     def data(self) -> dict[str, np.ndarray]:
         densities = np.exp(self.log_densities - self.log_densities.max(0))
-        return {"densities": densities, "counts": self.counts, "concentration": self.concentration}
+        return {"densities": densities, "counts": self.counts} | dirichlet_data(self.concentration)
 
     def declare(self, data: dict[str, Array]) -> None:
         import pymc as pm
 
-        weights = pm.Dirichlet("weights", data["concentration"])
-        pm.Potential("likelihood", data["counts"] * pm.math.log(weights @ data["densities"]))
+        weights = dirichlet("weights", data)
+        mixed = (weights[:, None] * data["densities"]).sum(0)  # a matrix product compiles slowly
+        pm.Potential("likelihood", data["counts"] * pm.math.log(mixed))
