@@ -24,7 +24,7 @@ class Prior:
     - `gini`: how unequal lifetimes are. 0 means all alike, 0.5 a constant hazard, and more a
       hazard that falls.
     - `concentration`: the Dirichlet prior of a stack's weights, as one number or one a family.
-      By default it is 2 for the flexible family and 0.5 for each other.
+      By default it is 2 for the flexible family and 0.5 for each other; in a mixture, 2.
     - `roughness`: the standard deviation of the flexible family's log hazard about its trend.
     - `mean_ratio`: the factor within which a mixture's components have their means.
     - `time_ratio`: the factor within which one standard deviation of a covariate stretches time.

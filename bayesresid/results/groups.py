@@ -17,7 +17,10 @@ MAX_GROUPS = 100
 
 
 class GroupedResult(Result):
-    """Each group fitted on its own. Tables gain a `group` column, and `components` has the fits."""
+    """Each group fitted on its own. Tables gain a `group` column, and `components` has the fits.
+
+    `weights()` and `check()` join the groups' tables, and `loo()` gives a dict by group.
+    """
 
     kind = "groups"
 

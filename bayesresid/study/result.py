@@ -40,6 +40,7 @@ class StudyResult:
 
     @property
     def complete(self) -> bool:
+        """Whether every fit that the spec asks for has finished."""
         return len(self.records) == self.planned
 
     @property
