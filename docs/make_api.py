@@ -48,7 +48,7 @@ def render() -> str:
     """The whole page."""
     topics = {title: {f"br.{n}": find(n) for n in names.split()} for title, names in TOPICS.items()}
     listed = {name.split(".")[1] for entries in topics.values() for name in entries}
-    if missing := set(br.__all__) - listed:
+    if missing := set(dir(br)) - listed:
         raise LookupError(f"Add {', '.join(sorted(missing))} to TOPICS in docs/make_api.py.")
     # Finding the estimators has imported their results' classes.
     returned = [*subclasses(br.Result), MisspecificationTest, SymmetryTest, OnsetComparison]
@@ -73,7 +73,7 @@ def heading(name: str) -> str:
     return name.removeprefix("br.")
 
 
-def subclasses(parent: type) -> Iterator[type]:
+def subclasses(parent: Any) -> Iterator[type]:
     for child in sorted(parent.__subclasses__(), key=lambda each: each.__name__):
         if child.__module__.startswith("bayesresid."):
             yield child
@@ -92,8 +92,8 @@ def entry(name: str, thing: Any) -> Iterator[str]:
     yield markdown(thing.__doc__)
     if not inspect.isclass(thing):
         return
-    if issubclass(thing.__base__, br.Result):
-        parent = thing.__base__.__name__
+    if issubclass(thing.__bases__[0], br.Result):
+        parent = thing.__bases__[0].__name__
         yield f"It has the methods of [`{parent}`](#{parent.lower()})."
     for member, value in vars(thing).items():
         if member.startswith("_") or f"{thing.__name__}.{member}" in INTERNAL:
