@@ -34,7 +34,7 @@ class Units:
 
     @classmethod
     def people(cls, data: Compressor, knots: tuple[float, ...] = ()) -> Self:
-        panels = int(np.clip(np.sum(data.rows.weight) ** (1 / 3), 6, 64))
+        panels = int(np.clip(np.sum(data.rows.weight) ** (1 / 3), 6, 24))
         nodes = data.nodes(panels, 3 if knots else 4, knots)
         return cls(nodes.rows, nodes=nodes)
 

@@ -1,9 +1,7 @@
 """A paragraph for a paper's methods, written from the settings that a result holds."""
 
 import math
-import platform
 from collections.abc import Iterable, Iterator
-from importlib.metadata import version
 from statistics import NormalDist
 from typing import Any
 
@@ -29,17 +27,16 @@ _DESIGNS = {
     Design.LENGTH_BIASED: "length-biased lifetimes",
     Design.INCIDENT: "lifetimes followed from onset",
 }
-_LIBRARIES = ("PyMC", "PyTensor", "nutpie", "ArviZ", "NumPy", "SciPy")
 
 
 def methods_paragraph(found: Findings) -> str:
     fit = found.first
     inference = (_priors, _sampling) if "prior" in fit.info else (_resampling,)
     parts = [sentence for part in (_data, _model, *inference) for sentence in part(found)]
-    libraries = _listed(f"{name} {version(name)}" for name in _LIBRARIES)
+    python, ours, *libraries = map(" ".join, found.result.info["versions"].items())
     parts.append(
-        f"The random seed was {found.result.info['random_seed']}. We used bayesresid "
-        f"{version('bayesresid')} on Python {platform.python_version()}, with {libraries}."
+        f"The random seed was {found.result.info['random_seed']}. We used {ours} on {python}, "
+        f"with {_listed(libraries)}."
     )
     return " ".join(parts)
 

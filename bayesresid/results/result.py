@@ -16,9 +16,11 @@ from bayesresid.errors import DataError
 from bayesresid.observation.likelihood import SurvivalModel
 from bayesresid.observation.sample import Sample
 from bayesresid.results import curves, display
+from bayesresid.results.arguments import as_frame, as_numbers, round_grid
 from bayesresid.results.curves import Curve, Quantity, Values
 from bayesresid.results.ensemble import Ensemble
 from bayesresid.results.population import for_population, for_profile
+from bayesresid.results.versions import installed_versions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -59,6 +61,8 @@ class Result:
             KINDS[cls.kind] = cls
 
     def __post_init__(self) -> None:
+        # A loaded result keeps the versions that made it.
+        object.__setattr__(self, "info", {"versions": installed_versions(), **self.info})
         for name in ("info", "tables", "components"):
             object.__setattr__(self, name, MappingProxyType(dict(getattr(self, name))))
 
@@ -79,7 +83,7 @@ class Result:
         Lifetimes far shorter than the mean leave no trace in residual times, so the curve given
         an early time rests less on assumptions. By default `times` is a grid over the curve.
         """
-        (reached,) = _numbers(given, "given")
+        (reached,) = as_numbers(given, "given")
         quantity = curves.survival_given(reached) if reached else curves.survival
         return self._at_times(quantity, times, newdata, ci_prob)
 
@@ -100,7 +104,7 @@ class Result:
         self, probabilities: Any, *, newdata: Any = None, ci_prob: float = 0.95
     ) -> pd.DataFrame:
         """The times by which these shares of lifetimes have ended."""
-        at = _numbers(probabilities, "probabilities", below=1)
+        at = as_numbers(probabilities, "probabilities", below=1)
         return self._table(curves.quantile, "probability", at, newdata, ci_prob, mean=False)
 
     def summary(self, *, newdata: Any = None, ci_prob: float = 0.95) -> pd.DataFrame:
@@ -137,7 +141,7 @@ class Result:
         Each is a dict of covariate values or, after `by=`, a group. The restricted mean runs to
         `horizon`, by default the end of follow-up.
         """
-        (until,) = _numbers(self.cohort.follow_up if horizon is None else horizon, "horizon")
+        (until,) = as_numbers(self.cohort.follow_up if horizon is None else horizon, "horizon")
         pair, rows = (self._curve_of(first), self._curve_of(second)), {}
         for name, quantity in (("median", curves.median), ("rmst", curves.rmst)):
             one, other = (curve.values(quantity, [until]) for curve in pair)
@@ -202,21 +206,7 @@ class Result:
 
     def time_grid(self, points: int = 101) -> np.ndarray:
         """Round times from 0 to where follow-up has ended, or most lifetimes if that is later."""
-        reach = []
-        for curve in self.curves().values():
-            few = Curve(curve.point, None) if curve.point is not None else curve
-            late = few.values(curves.quantile, [0.9]).interval(0.5, mean=False)["estimate"][0]
-            reach.append(late if np.isfinite(late) else 0.0)
-        # A heavy tail would otherwise squeeze the whole curve against the axis.
-        latest, follow_up = max(reach), self.cohort.follow_up
-        end = np.clip(follow_up, latest, 3 * latest) if latest else follow_up
-        unit = 10 ** np.floor(np.log10(end / (points - 1)))
-        step = next(
-            each
-            for each in (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
-            if each * unit * (points - 1) >= end
-        )
-        return np.array([float(f"{k * step * unit:.12g}") for k in range(points)])
+        return round_grid(self.curves().values(), self.cohort.follow_up, points)
 
     def curves(self, newdata: Any = None) -> dict[Hashable, Curve]:
         """The curves that the other methods describe; a single one has the label None."""
@@ -224,7 +214,7 @@ class Result:
             return {None: self._population}
         if not self.sample.has_covariates:
             raise DataError('newdata needs a result with covariates. Fit with formula="...".')
-        frame = _as_frame(newdata)
+        frame = as_frame(newdata)
         matrices, found = self.sample.predictors(frame), {}
         for row, label in enumerate(frame.index):
             columns = [None if each is None else each[:, row : row + 1] for each in matrices]
@@ -285,7 +275,7 @@ class Result:
             valid = ", ".join([*curves.QUANTITIES, *self._summaries])
             raise DataError(f"Unknown quantity {name!r}. The quantities are: {valid}.")
         if name == "quantile":
-            return curves.quantile, {"probability": _numbers(at, "probabilities", below=1)}
+            return curves.quantile, {"probability": as_numbers(at, "probabilities", below=1)}
         return curves.QUANTITIES[name], {"time": self._times(at)}
 
     @cached_property
@@ -321,7 +311,7 @@ class Result:
         return ["profile"]
 
     def _times(self, times: Any) -> np.ndarray:
-        return self.time_grid() if times is None else _numbers(times, "times")
+        return self.time_grid() if times is None else as_numbers(times, "times")
 
     def _at_times(
         self, quantity: Quantity, times: Any, newdata: Any, ci_prob: float
@@ -351,34 +341,3 @@ class Result:
 
 def _rebuild(kind: type[Result], fields: dict[str, Any]) -> Result:
     return kind(**fields)
-
-
-def _numbers(given: Any, name: str, below: float = np.inf) -> np.ndarray:
-    try:
-        numbers = np.atleast_1d(np.asarray(given, dtype=float))
-    except (TypeError, ValueError):
-        raise DataError(f"{name} must be a number or a list of numbers, not {given!r}.") from None
-    wrong = ~((numbers >= 0) & (numbers < below))
-    if numbers.ndim > 1 or not numbers.size:
-        raise DataError(f"{name} must be a number or a flat list of at least one number.")
-    if wrong.any():
-        raise DataError(
-            f"{name} must be at least 0 and below {below:g}, not {numbers[wrong][0]:g}."
-        )
-    return numbers
-
-
-def _as_frame(newdata: Any) -> pd.DataFrame:
-    if isinstance(newdata, Mapping) and all(np.ndim(each) == 0 for each in newdata.values()):
-        newdata = [newdata]
-    try:
-        frame = newdata.to_pandas() if hasattr(newdata, "to_pandas") else pd.DataFrame(newdata)
-    except ValueError as error:
-        raise DataError(f"newdata must be a table or a dict of covariate values: {error}") from None
-    if frame.empty:
-        raise DataError("newdata has no rows.")
-    return (
-        frame
-        if frame.index.is_unique and frame.index.nlevels == 1
-        else frame.reset_index(drop=True)
-    )

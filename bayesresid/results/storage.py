@@ -1,7 +1,6 @@
 """Results in netCDF files. docs/format.md describes the layout, which later releases must read."""
 
 import json
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from bayesresid.files import refuse_to_overwrite, staging
 from bayesresid.observation.likelihood import SurvivalModel
 from bayesresid.observation.sample import Sample
 from bayesresid.results.ensemble import Ensemble
+from bayesresid.results.packing import Packer, Unpacker
 from bayesresid.results.result import KINDS, Result
 
 FORMAT_VERSION = 1
@@ -24,13 +24,8 @@ FORMAT_VERSION = 1
 def save(result: Result, path: Path, overwrite: bool) -> None:
     if not overwrite:
         refuse_to_overwrite([path])
-    groups = _groups(result, "", None)
-    groups["/"].attrs |= {
-        "bayesresid_format": FORMAT_VERSION,
-        "bayesresid_version": version("bayesresid"),
-    }
     # HDF5 cannot recover from a full disk, so it writes to memory and Python writes the file.
-    content = xr.DataTree.from_dict(groups).to_netcdf(engine="h5netcdf")
+    content = xr.DataTree.from_dict(_groups(result)).to_netcdf(engine="h5netcdf")
     with staging(path.parent) as scratch:
         (scratch / path.name).write_bytes(content)
 
@@ -51,80 +46,86 @@ def read(path: Path) -> Any:
             "Upgrade bayesresid."
         )
     try:
-        return _result(tree, None)
-    except (KeyError, TypeError, json.JSONDecodeError) as error:
+        return _result(tree)
+    except DataError:
+        raise
+    except (KeyError, TypeError, ValueError) as error:
         raise DataError(f"{path} is damaged: {error!r}.") from None
 
 
-def _groups(result: Result, at: str, parent: Cohort | None) -> dict[str, xr.Dataset]:
-    """The groups of one result. Users' text goes in attributes, never in the names of groups."""
-    header = {
-        "kind": result.kind,
-        "method": result.method,
-        "info": dict(result.info),
-        "tables": list(result.tables),
-        "components": list(result.components),
-    }
-    attrs = {
-        "result": json.dumps(header, default=np.generic.item),
-        "sample": result.sample.to_json(),
-    }
-    groups = {at or "/": xr.Dataset(attrs=attrs)}
-    groups |= {f"{at}/{name}": table for name, table in result.tables.items()}
-    if result.cohort is not parent:
-        groups[f"{at}/cohort"] = result.cohort.to_dataset()
-    if result.point is not None:
-        groups[f"{at}/point"] = _dataset([result.point], np.zeros(1, np.int16))
-    if result.ensemble is not None:
-        groups[f"{at}/ensemble"] = _dataset(result.ensemble.parts, result.ensemble.source)
-    for k, component in enumerate(result.components.values()):
-        groups |= _groups(component, f"{at}/component_{k}", result.cohort)
-    return groups
+def _groups(result: Result) -> dict[str, xr.Dataset]:
+    """The result's own tables and the cohorts are groups that any netCDF reader can use."""
+    packer, groups = Packer(), {f"/{name}": table for name, table in result.tables.items()}
 
-
-def _result(node: xr.DataTree, parent: Cohort | None) -> Result:
-    header, children = json.loads(node.attrs["result"]), node.children
-    cohort = Cohort.from_dataset(node["cohort"].to_dataset()) if "cohort" in children else parent
-    assert cohort is not None
-    return KINDS[header["kind"]](
-        sample=Sample.from_json(node.attrs["sample"], cohort),
-        method=header["method"],
-        info=header["info"],
-        tables={name: children[name].to_dataset() for name in header["tables"]},
-        point=_ensemble(children["point"]).parts[0] if "point" in children else None,
-        ensemble=_ensemble(children["ensemble"]) if "ensemble" in children else None,
-        components={
-            name: _result(children[f"component_{k}"], cohort)
-            for k, name in enumerate(header["components"])
-        },
-    )
-
-
-def _dataset(parts: Any, source: np.ndarray) -> xr.Dataset:
-    """Batches of models as one flat vector: each HDF5 variable costs milliseconds."""
-    arrays = [part.lifetime.parameters | part.effects for part in parts]
-    layout = [
-        {
-            "lifetime": _outline(part.lifetime),
-            "shapes": {name: a.shape for name, a in named.items()},
+    def describe(each: Result, parent: Cohort | None) -> dict[str, Any]:
+        cohort = None
+        if each.cohort is not parent:
+            cohort = "cohort" if parent is None else f"cohort_{len(groups)}"
+            groups[f"/{cohort}"] = each.cohort.to_dataset()
+        return {
+            "kind": each.kind,
+            "method": each.method,
+            "info": dict(each.info),
+            "sample": each.sample.to_json(),
+            "cohort": cohort,
+            "tables": {
+                name: None if parent is None else packer.table(table)
+                for name, table in each.tables.items()
+            },
+            "point": None if each.point is None else _pack(each.point, packer),
+            "parts": each.ensemble and [_pack(part, packer) for part in each.ensemble.parts],
+            "source": each.ensemble and packer.array(each.ensemble.source),
+            "components": {
+                name: describe(part, each.cohort) for name, part in each.components.items()
+            },
         }
-        for part, named in zip(parts, arrays, strict=True)
-    ]
-    values = np.concatenate([array.ravel() for named in arrays for array in named.values()])
-    variables = {"values": ("value", values), "source": ("sample", source)}
-    return xr.Dataset(variables, attrs={"layout": json.dumps(layout)})
+
+    attrs = {"result": json.dumps(describe(result, None), default=np.generic.item)}
+    groups["/bayesresid"] = xr.Dataset({"packed": ("byte", packer.packed())}, attrs=attrs)
+    return {"/": xr.Dataset(attrs={"bayesresid_format": FORMAT_VERSION}), **groups}
 
 
-def _ensemble(node: xr.DataTree) -> Ensemble[SurvivalModel]:
-    values, start, parts = node["values"].to_numpy(), 0, []
-    for part in json.loads(node.attrs["layout"]):
-        named = {}
-        for name, shape in part["shapes"].items():
-            stop = start + int(np.prod(shape))
-            named[name], start = values[start:stop].reshape(shape), stop
-        effects = {name: named.pop(name) for name in ("coefficients", "cure") if name in named}
-        parts.append(SurvivalModel(_lifetime(part["lifetime"], named), **effects))
-    return Ensemble(tuple(parts), node["source"].to_numpy())
+def _result(tree: xr.DataTree) -> Result:
+    unpacker = Unpacker(tree["bayesresid/packed"].to_numpy())
+
+    def rebuild(saved: dict[str, Any], parent: Any) -> Result:
+        name, parts = saved["cohort"], saved["parts"]
+        cohort = Cohort.from_dataset(tree.children[name].to_dataset()) if name else parent
+        return KINDS[saved["kind"]](
+            sample=Sample.from_json(saved["sample"], cohort),
+            method=saved["method"],
+            info=saved["info"],
+            tables={
+                name: unpacker.table(table) if table else tree.children[name].to_dataset()
+                for name, table in saved["tables"].items()
+            },
+            point=saved["point"] and _unpack(saved["point"], unpacker),
+            ensemble=parts
+            and Ensemble(
+                tuple(_unpack(each, unpacker) for each in parts), unpacker.array(saved["source"])
+            ),
+            components={name: rebuild(each, cohort) for name, each in saved["components"].items()},
+        )
+
+    return rebuild(json.loads(tree["bayesresid"].attrs["result"]), None)
+
+
+def _pack(models: SurvivalModel, packer: Packer) -> dict[str, Any]:
+    return {
+        "lifetime": _outline(models.lifetime),
+        "parameters": {
+            name: packer.array(each) for name, each in models.lifetime.parameters.items()
+        },
+        "effects": {name: packer.array(each) for name, each in models.effects.items()},
+    }
+
+
+def _unpack(saved: dict[str, Any], unpacker: Unpacker) -> SurvivalModel:
+    parameters, effects = (
+        {name: unpacker.array(place) for name, place in saved[part].items()}
+        for part in ("parameters", "effects")
+    )
+    return SurvivalModel(_lifetime(saved["lifetime"], parameters), **effects)
 
 
 def _outline(lifetime: Lifetime) -> Any:
