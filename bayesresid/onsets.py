@@ -58,7 +58,7 @@ class OnsetComparison:
     def _sections(self) -> list[display.Section]:
         test = self.stationarity
         verdict = (
-            "Times before and after entry are alike, as steady onsets imply"
+            "Times before and after entry differ no more than steady onsets allow"
             if test.p_value > 0.05
             else f"Times after entry are {'longer' if test.statistic > 0 else 'shorter'} than "
             "those before it, so onsets were not steady and both fits may be biased"

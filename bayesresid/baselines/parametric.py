@@ -160,7 +160,7 @@ def _parameter_table(
 
 def _parameters(models: SurvivalModel, sample: Sample) -> dict[str, np.ndarray]:
     lifetime = models.lifetime
-    named = {"mean": np.exp(lifetime.log_mean)}
+    named = {"mean": lifetime.mean}
     named |= {name: each for name, each in lifetime.parameters.items() if name != "log_mean"}
     if isinstance(lifetime, BuiltIn):
         named["scale"] = lifetime.scale

@@ -76,7 +76,7 @@ class Steps(Lifetime):
 
         following = np.c_[levels[:, 1:], self.tail_level]
         following = np.where(edges == edges[:, -1:], self.tail_level, following)
-        level, width, mean = here(levels), here(self._widths), np.exp(self.log_mean)
+        level, width, mean = here(levels), here(self._widths), self.mean
         with np.errstate(invalid="ignore", divide="ignore"):
             fall = (level - here(following)) / width
         left = np.maximum(here(self._areas) - level * (time - here(edges) + width), 0)

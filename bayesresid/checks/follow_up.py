@@ -21,8 +21,8 @@ _WIDEST_CURED = 0.3
 
 
 def population(result: Result, sample: Sample) -> Curve:
-    """The population's curve; a posterior's from a few draws, and the rows of `sample` alone."""
-    if result.point is not None or result.ensemble is None:
+    """The population's curve; with covariates, from a few draws and the rows of `sample`."""
+    if result.point is not None or result.ensemble is None or not sample.has_covariates:
         return result.curves()[None]
     draws = result.ensemble.thinned(_DRAWS)
     return Curve(None, draws.map(lambda model: for_population(model, sample, None)))

@@ -30,7 +30,7 @@ def prior_influence(result: Result) -> Finding:
         return does_not_apply("this method has no prior")
     log_median = np.log(result.tables["posterior"]["median"].to_numpy().ravel())
     times = np.exp(np.median(log_median)) * np.array([0.25, 0.5, 1, 1.5, 2])
-    curve = result.ensemble.gather(lambda model: np.exp(model.lifetime.log_survival(times)))
+    curve = result.ensemble.gather(lambda model: model.lifetime.survival(times))
     values = np.c_[np.clip(log_median, *np.quantile(log_median, [0.002, 0.998])), curve]
 
     weaker, stronger = (_scaled_weights(result, power) for power in (1 / _POWER, _POWER))

@@ -1,5 +1,6 @@
 """Every check of a result, in one table."""
 
+import textwrap
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +21,22 @@ MOST_ROWS = 20_000
 _NEED_DATA = ("loo", "misspecification", "predictive", "stationarity", "prior", "extrapolation")
 
 
+class CheckTable(pd.DataFrame):
+    """A data frame that prints its sentences whole."""
+
+    def __repr__(self) -> str:
+        lines = []
+        for name, row in self.iterrows():
+            title = ", ".join(name) if isinstance(name, tuple) else name
+            step = f" Next: {row['next_step']}" if not row["ok"] else ""
+            line = f"{'ok' if row['ok'] else 'LOOK':5}{title}: {row['finding']}{step}"
+            lines.append(textwrap.fill(line, 100, subsequent_indent=" " * 5))
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        return self.to_html(justify="left", border=0)
+
+
 def check(result: Result) -> pd.DataFrame:
     """A row a check: whether it is `ok`, its `finding` in plain words, and the `next_step`.
 
@@ -35,13 +52,14 @@ def check(result: Result) -> pd.DataFrame:
     if not isinstance(result, Result):
         raise DataError(f"check takes a fitted result, not a {type(result).__name__}.")
     if isinstance(result, GroupedResult):
-        return pd.concat({k: check(each) for k, each in result.components.items()}, names=["group"])
+        tables = {group: check(each) for group, each in result.components.items()}
+        return CheckTable(pd.concat(tables, names=["group"]))
     findings = {"sampler": computation.sampler(result)}
     if result.info.get("prior_only"):
         findings |= dict.fromkeys(_NEED_DATA, does_not_apply("these draws are of the prior alone"))
     else:
         findings |= _against_data(result)
-    return pd.DataFrame(list(findings.values()), pd.Index(list(findings), name="check"))
+    return CheckTable(list(findings.values()), pd.Index(list(findings), name="check"))
 
 
 def _against_data(result: Result) -> dict[str, Finding]:

@@ -101,10 +101,9 @@ def times_from_dates(
         mend = "Fill in the date of the event, or mark those rows as censored."
         origin.refuse(flags & is_open, "exit", "is blank for an event", mend)
     if outlasted.any():
-        notes.append(
-            f"Censored on {calendar.follow_until}: {counted(outlasted.sum(), 'row')}, "
-            f"{is_open.sum():,} of them with no exit date."
-        )
+        open_ones = f", {is_open.sum():,} of them with no exit date" if is_open.any() else ""
+        rows = counted(outlasted.sum(), "row")
+        notes.append(f"Censored on {calendar.follow_until}: {rows}{open_ones}.")
     rest = {
         argument: values for argument, values in arrays.items() if argument not in calendar.columns
     }

@@ -122,7 +122,7 @@ def headline(
     """
     variables: dict[str, Any] = {
         "median": models.gather(lambda model: model.lifetime.quantile(0.5)),
-        "mean": models.gather(lambda model: np.exp(model.lifetime.log_mean)),
+        "mean": models.gather(lambda model: model.lifetime.mean),
     }
     coords = {}
     if (stretch := sample.stretch) is not None:
@@ -152,7 +152,7 @@ def _parameters(lifetime: Lifetime) -> tuple[dict[str, Any], dict[str, Any]]:
             "prevalent_weights": ("family", lifetime.prevalent_weights),
         }
         for name, component in zip(names, lifetime.components, strict=True):
-            own = {"mean": np.exp(component.log_mean)} | _parameters(component)[0]
+            own = {"mean": component.mean} | _parameters(component)[0]
             variables |= {f"{name}_{parameter}": values for parameter, values in own.items()}
         return variables, {"family": names}
     variables = {name: values for name, values in lifetime.parameters.items() if name != "log_mean"}

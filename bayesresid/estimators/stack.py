@@ -185,9 +185,10 @@ def _stack(
     info["notes"] = [note for each in components.values() for note in each.notes] + info.get(
         "notes", []
     )
+    title = f"stack of {', '.join(names)}" if len(names) > 1 else f"fit of the {names[0]} family"
     return StackFit(
         sample=sample,
-        method=f"{'Prior of the' if prior_only else 'Bayesian'} stack of {', '.join(names)}",
+        method=f"Prior of the {title}" if prior_only else f"Bayesian {title}",
         ensemble=ensemble,
         info=job.info | info,
         tables=tables,

@@ -53,6 +53,16 @@ class Lifetime(ABC):
     def symbolic(self) -> bool:
         return is_symbolic(*self.parameters.values())
 
+    @property
+    def mean(self) -> Array:
+        """μ."""
+        return namespace(self.log_mean).exp(self.log_mean)
+
+    def survival(self, time: Array) -> Array:
+        """S(t)."""
+        log_survival = self.log_survival(time)
+        return namespace(log_survival).exp(log_survival)
+
     def log_density(self, time: Array) -> Array:
         """log f(t)."""
         return self.log_term(DENSITY, log(time)) - log(time)

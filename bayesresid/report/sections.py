@@ -68,7 +68,7 @@ def _lifetimes(found: Findings) -> pd.DataFrame:
 def truth(found: Findings) -> str:
     if found.truth is None:
         return ""
-    median, mean = found.truth.quantile(0.5).item(), np.exp(found.truth.log_mean).item()
+    median, mean = found.truth.quantile(0.5).item(), found.truth.mean.item()
     unit = f" {found.result.cohort.unit}" if found.result.cohort.unit else ""
     return f"The true median is {shown(median)}{unit}, and the true mean {shown(mean)}."
 

@@ -73,7 +73,7 @@ class Curve:
 
 
 def survival(lifetime: Lifetime, times: np.ndarray) -> np.ndarray:
-    return np.exp(lifetime.log_survival(times))
+    return lifetime.survival(times)
 
 
 def survival_given(reached: float) -> Quantity:
@@ -105,7 +105,7 @@ def median(lifetime: Lifetime, _: np.ndarray) -> np.ndarray:
 
 def mean(lifetime: Lifetime, _: np.ndarray) -> np.ndarray:
     """The mean lifetime of those who will have the event."""
-    return np.exp(lifetime.log_mean)
+    return lifetime.mean
 
 
 def median_susceptible(lifetime: Lifetime, _: np.ndarray) -> np.ndarray:

@@ -91,7 +91,7 @@ class GroupedResult(Result):
         tables = {
             group: getattr(each, method)(**options) for group, each in self.components.items()
         }
-        return pd.concat(tables, names=["group"])
+        return type(next(iter(tables.values())))(pd.concat(tables, names=["group"]))
 
 
 def fit_groups(

@@ -189,14 +189,15 @@ class Result:
         self,
         ax: "Axes | None" = None,
         *,
+        label: str = "",
         times: Any = None,
         newdata: Any = None,
         ci_prob: float = 0.95,
     ) -> "Axes":
-        """Draw the survival curve with its band, and return the axes."""
+        """Draw the survival curve with its band, and return the axes. `label` names it."""
         from bayesresid.results.plots import plot_survival
 
-        return plot_survival({"": self}, ax, times=times, newdata=newdata, ci_prob=ci_prob)
+        return plot_survival({label: self}, ax, times=times, newdata=newdata, ci_prob=ci_prob)
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the whole result, with its cohort, as netCDF. `load` reads it back."""

@@ -35,7 +35,7 @@ class Target:
         return self.cured if design_named(self.design) == Design.INCIDENT else 0.0
 
     def survival(self, times: np.ndarray) -> np.ndarray:
-        return self.plateau + (1 - self.plateau) * np.exp(self.lifetime.log_survival(times))
+        return self.plateau + (1 - self.plateau) * self.lifetime.survival(times)
 
     @cached_property
     def times(self) -> np.ndarray:
