@@ -122,6 +122,5 @@ def _sampler(result: Any) -> dict[str, float]:
     return {
         "r_hat": runs["r_hat"].max(),
         "divergent": (runs["divergences"] / transitions).max(),
-        "rerun": (runs["thin"] > 1).any()
-        or (runs["target_accept"] > sampling["target_accept"]).any(),
+        "rerun": runs["reruns"].any(),
     }
