@@ -3,7 +3,8 @@
     python benchmarks/stack.py PEERS [--stan-env CONDA_PREFIX] [--sizes 125 1000 10000] [--cold]
 
 PEERS is a folder with stack_pymc.py and stack_stan.py. Stan needs cmdstanpy, and the prefix of a
-conda environment with CmdStan. Every figure is printed as a row of a Markdown table.
+conda environment with CmdStan, and is stopped once it is clearly the slower peer. Every
+figure is printed as a row of a Markdown table.
 """
 
 import argparse
@@ -57,16 +58,15 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        peers = {
-            "PyMC": lambda cohort: run([sys.executable, options.peers / "stack_pymc.py", cohort])
-        }
+        peers = {"PyMC": lambda cohort: [sys.executable, options.peers / "stack_pymc.py", cohort]}
         if options.stan_env:
             script = [sys.executable, options.peers / "stack_stan.py"]
             active = ["micromamba", "run", "-p", options.stan_env, *script]
-            peers["Stan"] = lambda cohort: run([*active, cohort, folder / "stan"])
+            peers["Stan"] = lambda cohort: [*active, cohort, folder / "stan"]
         small = write_cohort(folder, 125)
-        for warm_up in (*peers.values(), lambda cohort: command(cohort, folder / "out")):
-            warm_up(small)
+        command(small, folder / "out")
+        for peer in peers.values():  # to fill their caches
+            run(peer(small))
 
         row(
             "n",
@@ -80,7 +80,16 @@ def main() -> None:
         for n in options.sizes:
             cohort, theirs = write_cohort(folder, n), []
             for label, peer in peers.items():
-                result = peer(cohort)
+                limit = 1.2 * theirs[0][0] if theirs else 3600
+                try:
+                    result = run(peer(cohort), limit=limit)
+                except TimeoutError:
+                    row(n, label, f"stopped at {limit:.0f}", "", "", "")
+                    continue
+                except ChildProcessError as error:
+                    print(error, file=sys.stderr)
+                    row(n, label, "crashed", "", "", "")
+                    continue
                 theirs.append((result.seconds, *peer_figures(result)))
                 row(n, label, *theirs[-1], result.gigabytes)
             ours = sorted(

@@ -1,9 +1,11 @@
 """What the benchmarks share: cohorts on disk, timed commands and Markdown rows."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,17 +24,23 @@ class Run:
     output: str
 
 
-def run(arguments: list[Any], env: dict[str, str] | None = None) -> Run:
-    """A whole command's wall time, and the peak memory of its largest process."""
+def run(arguments: list[Any], env: dict[str, str] | None = None, limit: float = 3600) -> Run:
+    """A whole command's wall time, and the peak memory of its largest process.
+
+    Raises ChildProcessError if it fails, and TimeoutError if it is stopped at `limit` seconds.
+    """
     with tempfile.TemporaryFile("w+") as log:
-        start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, arguments)), stdout=log, stderr=log, env=env)
+        start, words = time.perf_counter(), list(map(str, arguments))
+        process = subprocess.Popen(words, stdout=log, stderr=log, env=env, process_group=0)
+        timer = threading.Timer(limit, os.killpg, (process.pid, signal.SIGKILL))
+        timer.start()
         _, status, usage = os.wait4(process.pid, 0)
+        timer.cancel()
         seconds, process.returncode = time.perf_counter() - start, status
         log.seek(0)
         output = log.read()
     if status:
-        raise SystemExit(f"{arguments} failed:\n{output}")
+        raise (TimeoutError if seconds >= limit else ChildProcessError)(f"{words}:\n{output}")
     return Run(seconds, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6), output)
 
 
