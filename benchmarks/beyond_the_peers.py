@@ -1,10 +1,11 @@
 """Time the mixture, and the stack with covariates, beside the same models in plain PyMC.
 
-    python benchmarks/beyond_the_peers.py PEERS [--n 10000] [--peer-seconds 120]
+    python benchmarks/beyond_the_peers.py PEERS [--n 10000] [--peer-seconds 120] [--only NAME]
 
-PEERS is a folder with stack_pymc.py, whose formulas the plain models import. Those can take
-hours, so each is stopped after --peer-seconds. It is then credited with one effective draw for
-every draw it made, tuning included, which makes the ratio a lower bound.
+PEERS is a folder with stack_pymc.py, whose formulas the plain models import. They run two
+short chains, and are not charged for tuning or LOO. One that is still running after
+--peer-seconds is credited with an effective draw for every draw that it made. Ours is the whole
+default call, so the ratios are lower bounds.
 """
 
 import argparse
@@ -72,18 +73,21 @@ def plain_mixture(log_terms: Any, frame: pd.DataFrame) -> pm.Model:
 def peer_seconds_a_draw(model: pm.Model, limit: float) -> float:
     compiled = nutpie.compile_pymc_model(model)
     start = time.perf_counter()
-    sampler = nutpie.sample(compiled, chains=2, cores=2, seed=1, progress_bar=False, blocking=False)
+    sampler = nutpie.sample(
+        compiled, tune=200, draws=300, chains=2, seed=1, progress_bar=False, blocking=False
+    )
     try:
         trace = sampler.wait(timeout=limit)
-        return (time.perf_counter() - start) / smallest_ess(trace, ["k"])
     except TimeoutError:
         trace = sampler.abort()
-    steps = [
-        trace[g]["n_steps"]
-        for g in ("warmup_sample_stats", "sample_stats")
-        if "n_steps" in trace[g]
-    ]
-    return limit / sum(int((each > 0).sum()) for each in steps)
+        return limit / sum(int((steps > 0).sum()) for steps in steps_of(trace))
+    seconds, (tuning, drawing) = time.perf_counter() - start, (s.sum() for s in steps_of(trace))
+    return seconds * drawing / (tuning + drawing) / smallest_ess(trace, ["k"])
+
+
+def steps_of(trace: Any) -> list[np.ndarray]:
+    groups = [trace[name] for name in ("warmup_sample_stats", "sample_stats")]
+    return [group["n_steps"].to_numpy() for group in groups if "n_steps" in group]
 
 
 def timed(fit: Callable[[], Any]) -> tuple[float, Any]:
@@ -97,6 +101,7 @@ def main() -> None:
     parser.add_argument("peers", type=Path)
     parser.add_argument("--n", type=int, default=10_000)
     parser.add_argument("--peer-seconds", type=float, default=120)
+    parser.add_argument("--only", choices=["mixture", "covariates", "scaling"])
     options = parser.parse_args()
     log_terms, limit = peer_formulas(options.peers), options.peer_seconds
 
@@ -104,8 +109,6 @@ def main() -> None:
         return br.read_cohort(frame, time="time", event="event")
 
     small = read(cohort_frame(100, covariates=True))
-    br.fit(small, FAMILIES, formula=FORMULA, draws=100)
-    br.fit_mixture(small, FAMILIES, draws=100)
     row(
         "Model",
         "Ours (s)",
@@ -116,45 +119,59 @@ def main() -> None:
         header=True,
     )
 
-    frame = cohort_frame(options.n)
-    seconds, fit = timed(lambda: br.fit_mixture(read(frame), FAMILIES, random_seed=1))
-    ess, theirs = (
-        fit.diagnostics()["ess"].min(),
-        peer_seconds_a_draw(plain_mixture(log_terms, frame), limit),
-    )
-    row(
-        "Mixture of four", seconds, ess, 1000 * seconds / ess, 1000 * theirs, theirs * ess / seconds
-    )
+    if options.only in (None, "mixture"):
+        br.fit_mixture(small, FAMILIES, draws=100)
+        frame = cohort_frame(options.n)
+        seconds, fit = timed(lambda: br.fit_mixture(read(frame), FAMILIES, random_seed=1))
+        ess, theirs = (
+            fit.diagnostics()["ess"].min(),
+            peer_seconds_a_draw(plain_mixture(log_terms, frame), limit),
+        )
+        row(
+            "Mixture of four",
+            seconds,
+            ess,
+            1000 * seconds / ess,
+            1000 * theirs,
+            theirs * ess / seconds,
+        )
 
-    frame = cohort_frame(options.n, covariates=True)
-    seconds, fit = timed(lambda: br.fit(read(frame), FAMILIES, formula=FORMULA, random_seed=1))
-    ess = fit.diagnostics()["ess"][FAMILIES].min()
-    theirs = sum(
-        peer_seconds_a_draw(plain_regression(log_terms, frame, f), limit) for f in FAMILIES
-    )
-    row(
-        "Stack, five covariates",
-        seconds,
-        ess,
-        1000 * seconds / ess,
-        1000 * theirs,
-        theirs * ess / seconds,
-    )
+    if options.only in (None, "covariates"):
+        br.fit(small, FAMILIES, formula=FORMULA, draws=100)
+        frame = cohort_frame(options.n, covariates=True)
+        seconds, fit = timed(lambda: br.fit(read(frame), FAMILIES, formula=FORMULA, random_seed=1))
+        ess = fit.diagnostics()["ess"][FAMILIES].min()
+        theirs = sum(
+            peer_seconds_a_draw(plain_regression(log_terms, frame, f), limit) for f in FAMILIES
+        )
+        row(
+            "Stack, five covariates",
+            seconds,
+            ess,
+            1000 * seconds / ess,
+            1000 * theirs,
+            theirs * ess / seconds,
+        )
 
-    print()
-    row("Rows", "Command, five covariates (s)", "Peak (GB)", header=True)
-    with tempfile.TemporaryDirectory() as folder:
-        for n in (options.n, 10 * options.n):
-            command = [
-                sys.executable,
-                "-m",
-                "bayesresid",
-                "fit",
-                write_cohort(Path(folder), n, True),
-            ]
-            flags = f"--time time --event event --families {','.join(FAMILIES)} --seed 1".split()
-            result = run([*command, *flags, "--formula", FORMULA, "--out", Path(folder) / str(n)])
-            row(n, result.seconds, result.gigabytes)
+    if options.only in (None, "scaling"):
+        print()
+        row("Rows", "Command, five covariates (s)", "Peak (GB)", header=True)
+        with tempfile.TemporaryDirectory() as folder:
+            for n in (options.n, 10 * options.n):
+                command = [
+                    sys.executable,
+                    "-m",
+                    "bayesresid",
+                    "fit",
+                    write_cohort(Path(folder), n, True),
+                ]
+                flags = (
+                    f"--time time --event event --families {','.join(FAMILIES)} --seed 1".split()
+                )
+                result = run(
+                    [*command, *flags, "--formula", FORMULA, "--out", Path(folder) / str(n)]
+                )
+                row(n, result.seconds, result.gigabytes)
 
 
 if __name__ == "__main__":

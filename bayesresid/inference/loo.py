@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -19,8 +20,10 @@ from bayesresid.observation.rows import Rows
 MAX_REFITS = 12
 #: With more units than this allows at all draws, one unit moves the posterior so little that
 #: fewer draws do.
-_BUDGET = 20_000_000
+_BUDGET = 10_000_000
 _FEWEST_DRAWS = 400
+#: Units are evaluated in runs of up to this many, which is enough for the kernel to tabulate.
+_RUN = 5000
 
 
 @dataclass(frozen=True)
@@ -49,14 +52,12 @@ class Units:
         return self.rows.weight if self.bounds is None else np.ones(len(self.bounds) - 1)
 
     def log_likelihood(self, draws: SurvivalModel, units: slice) -> np.ndarray:
-        if self.bounds is None:
-            return draws.log_likelihood(self.rows[units])
-        bounds = self.bounds[units.start : units.stop + 1]
-        rows = self.rows[bounds[0] : bounds[-1]]
+        bounds = None if self.bounds is None else self.bounds[units.start : units.stop + 1]
+        rows = self.rows[units if bounds is None else slice(bounds[0], bounds[-1])]
         blocks = (draws[each].log_likelihood(rows) for each in blocks_of(len(draws), len(rows)))
-        return np.vstack(
-            [np.add.reduceat(b * rows.weight, bounds[:-1] - bounds[0], 1) for b in blocks]
-        )
+        if bounds is not None:
+            blocks = (np.add.reduceat(b * rows.weight, bounds[:-1] - bounds[0], 1) for b in blocks)
+        return np.vstack(list(blocks))
 
     def without(self, unit: int) -> Rows:
         weight = self.rows.weight.copy()
@@ -88,7 +89,10 @@ def importance_loo(
     """PSIS on `log_likelihood(draws, units)`, a block of units at a time."""
     thinned = slice(0, draws, max(1, draws // max(_FEWEST_DRAWS, _BUDGET // units)))
     used = len(range(draws)[thinned])
-    parts = [psis_loo(log_likelihood(thinned, block)) for block in blocks_of(units, used)]
+    parts = []
+    for start, stop in pairwise(np.linspace(0, units, -(-units // _RUN) + 1).astype(int)):
+        run = log_likelihood(thinned, slice(start, stop))
+        parts += [psis_loo(run[:, block]) for block in blocks_of(stop - start, used)]
     elpd, pareto_k, in_sample = np.hstack(parts)
     return Loo(elpd, pareto_k, in_sample, used)
 
