@@ -2,10 +2,10 @@
 
     python benchmarks/beyond_the_peers.py PEERS [--n 10000] [--peer-seconds 120] [--only NAME]
 
-PEERS is a folder with stack_pymc.py, whose formulas the plain models import. They run two
-short chains, and are not charged for tuning or LOO. One that is still running after
---peer-seconds is credited with an effective draw for every draw that it made. Ours is the whole
-default call, so the ratios are lower bounds.
+PEERS is a folder with stack_pymc.py. For covariates, that script is run with them added. The
+plain mixture imports its formulas, runs two short chains, and is not charged for tuning. If still
+running after --peer-seconds, it is credited with an effective draw for every draw that it made,
+so that ratio is a lower bound.
 """
 
 import argparse
@@ -22,6 +22,7 @@ import nutpie
 import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
+from stack import peer_figures
 from timing import COVARIATES, cohort_frame, row, run, smallest_ess, write_cohort
 
 import bayesresid as br
@@ -39,17 +40,22 @@ def peer_formulas(peers: Path) -> Callable[..., Any]:
     return names["log_terms"]
 
 
-def plain_regression(log_terms: Any, frame: pd.DataFrame, family: str) -> pm.Model:
-    seen = frame["event"].to_numpy() == 1
-    with pm.Model() as model:
-        log_mean = pm.Normal("log_mean", np.log(frame["time"].sum() / seen.sum()), 1.5)
-        stretch = frame[COVARIATES].to_numpy() @ pm.Normal("beta", shape=5)
-        times = frame["time"].to_numpy() * pt.exp(-stretch)
-        density, tail = log_terms(
-            family, log_mean, pm.LogNormal("k", 0.5, 1), times[seen], times[~seen]
+def peer_with_covariates(peers: Path, n: int) -> tuple[float, float]:
+    """The peer script with five covariates added: its seconds after import, and its least ESS."""
+    script = (peers / "stack_pymc.py").read_text()
+    stretch = f"cohort[{COVARIATES}].to_numpy() @ pm.Normal('beta', shape=5)"
+    for old, new in {
+        "log_mean, k, family=family):": "log_mean, k, stretch, family=family):",
+        "        density, tail =": "        value = value * pt.exp(-stretch)\n        density, tail =",
+        "density - log_mean,": "density - log_mean - stretch[:n_event],",
+        "log_mean, k, logp=logp": f"log_mean, k, {stretch}, logp=logp",
+    }.items():
+        assert old in script, old
+        script = script.replace(old, new)
+    with tempfile.TemporaryDirectory() as folder:
+        return peer_figures(
+            run([sys.executable, "-c", script, write_cohort(Path(folder), n, True)])
         )
-        pm.Potential("likelihood", (density - log_mean - stretch[seen]).sum() + tail.sum())
-    return model
 
 
 def plain_mixture(log_terms: Any, frame: pd.DataFrame) -> pm.Model:
@@ -141,9 +147,7 @@ def main() -> None:
         frame = cohort_frame(options.n, covariates=True)
         seconds, fit = timed(lambda: br.fit(read(frame), FAMILIES, formula=FORMULA, random_seed=1))
         ess = fit.diagnostics()["ess"][FAMILIES].min()
-        theirs = sum(
-            peer_seconds_a_draw(plain_regression(log_terms, frame, f), limit) for f in FAMILIES
-        )
+        theirs = np.divide(*peer_with_covariates(options.peers, options.n))
         row(
             "Stack, five covariates",
             seconds,
