@@ -46,7 +46,7 @@ def peer_with_covariates(peers: Path, n: int) -> tuple[float, float]:
     stretch = f"cohort[{COVARIATES}].to_numpy() @ pm.Normal('beta', shape=5)"
     for old, new in {
         "log_mean, k, family=family):": "log_mean, k, stretch, family=family):",
-        "        density, tail =": "        value = value * pt.exp(-stretch)\n        density, tail =",
+        "density, tail =": "value = value * pt.exp(-stretch); density, tail =",
         "density - log_mean,": "density - log_mean - stretch[:n_event],",
         "log_mean, k, logp=logp": f"log_mean, k, {stretch}, logp=logp",
     }.items():
