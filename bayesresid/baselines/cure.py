@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from bayesresid.baselines.bootstrap import Bootstrap
-from bayesresid.baselines.options import midpoint_notes, midpoints, require_design
+from bayesresid.baselines.options import midpoint_notes, require_design
 from bayesresid.baselines.parametric import LikelihoodFit
 from bayesresid.baselines.steps import Steps
 from bayesresid.cohort import Cohort, Design
@@ -106,7 +106,7 @@ def cure_em(
     options = Bootstrap.of("The EM cure model", bootstrap, **resampling)
     require_design("The EM cure model", Sample.of(cohort).cohort, Design.INCIDENT)
     sample = Sample.of(cohort, formula, cure or True)
-    rows, time = sample.rows, midpoints(cohort)
+    rows, time = sample.rows, cohort.midpoints
     incidence = None if sample.cure is None else rows.cure_predictors[1:].T
     latency = None if sample.stretch is None else rows.predictors.T
     fit = em.cure_em(time, cohort.event, incidence, latency, cohort.weight)

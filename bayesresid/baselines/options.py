@@ -46,11 +46,6 @@ def require_design(method: str, cohort: Cohort, *designs: Design) -> None:
         )
 
 
-def midpoints(cohort: Cohort) -> np.ndarray:
-    """One time a row, for methods that cannot read an interval."""
-    return np.where(cohort.event, (cohort.lower + cohort.upper) / 2, cohort.lower)
-
-
 def midpoint_notes(reader: str, cohort: Cohort) -> list[str]:
     count = int(cohort.counts[cohort.event & (cohort.lower < cohort.upper)].sum())
     note = f"{reader} reads an event within an interval at its midpoint ({count:,} of them)."

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.optimize import nnls
 
-from bayesresid.baselines.options import midpoints
 from bayesresid.cohort import Cohort
 from bayesresid.errors import DataError
 from bayesresid.nonparametric.product_limit import product_limit
@@ -39,7 +38,7 @@ def deal_folds(
 
 def brier_times(cohort: Cohort, count: int) -> np.ndarray:
     """Equally spaced strictly within the range of the observed times."""
-    time = midpoints(cohort)
+    time = cohort.midpoints
     return np.linspace(time.min(), time.max(), count + 2)[1:-1]
 
 
@@ -52,7 +51,7 @@ def brier_weights(
     and G(xᵢ−) for an earlier event. A fold's rows share their predictions, so the sum over them
     is, but for a constant, one weighted square.
     """
-    time = midpoints(cohort)
+    time = cohort.midpoints
     table = product_limit(time, cohort.event, held_out.sum(0))
     passed = np.searchsorted(times, time)
     per_event = cohort.event * _inverse(table.censoring_survival(time, "left"))

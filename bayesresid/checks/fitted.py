@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from bayesresid.families import Family, Lifetime
+from bayesresid.families import Lifetime
 from bayesresid.inference.compress import Compressor
 from bayesresid.inference.models.cohort import CohortModel
-from bayesresid.inference.models.smooth_hazard import SmoothHazardSpace
-from bayesresid.inference.models.space import FamilySpace, Space
+from bayesresid.inference.models.space import Space
+from bayesresid.inference.models.spaces import space_of
 from bayesresid.inference.posterior import find_mode
 from bayesresid.inference.prior import Prior
 from bayesresid.numerics.blocks import blocks_of
@@ -37,9 +37,7 @@ class Fitted:
 
     @classmethod
     def family(cls, family: type[Lifetime], sample: Sample, prior: Prior, data: Compressor) -> Self:
-        if issubclass(family, Family):
-            return cls.of(FamilySpace(family, prior, sample.cohort), prior, data)
-        return cls.of(SmoothHazardSpace(prior, sample.cohort), prior, data)
+        return cls.of(space_of(family, prior, sample), prior, data)
 
     @classmethod
     def of(cls, space: Space, prior: Prior, data: Compressor) -> Self:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from bayesresid.checks.finding import Finding, does_not_apply, p_text
-from bayesresid.cohort import Cohort, Design
 from bayesresid.families import Family, Flexible, Lifetime, Mixture
 from bayesresid.nonparametric.cure_em import follow_up_test
 from bayesresid.observation.sample import Sample
@@ -32,7 +31,7 @@ def extrapolation(result: Result, curve: Curve) -> Finding:
     """The share of the mean that lies beyond follow-up, which is R(end)."""
     if _tail_is_cut(result):
         return does_not_apply("this method takes everyone beyond the last event to be cured")
-    end, whose = _end(result.cohort), " of the susceptible" * result.sample.has_cure
+    end, whose = result.cohort.follow_up, " of the susceptible" * result.sample.has_cure
     share, lower, upper = _interval(curve, _residual_survival, end)
     if np.isnan(share):
         return does_not_apply("this estimate has no finite mean")
@@ -51,7 +50,7 @@ def extrapolation(result: Result, curve: Curve) -> Finding:
 
 def cure_follow_up(result: Result, curve: Curve) -> Finding:
     """Cure shows only if nearly all of the susceptible have had the event when follow-up ends."""
-    cohort, end = result.cohort, _end(result.cohort)
+    cohort, end = result.cohort, result.cohort.follow_up
     plateau = follow_up_test(
         np.where(cohort.event, cohort.upper, cohort.lower), cohort.event, cohort.counts
     )
@@ -87,12 +86,6 @@ def _tail_is_cut(result: Result) -> bool:
     return not isinstance(result.point.lifetime, Family | Flexible | Mixture)
 
 
-def _end(cohort: Cohort) -> float:
-    """The longest time that the likelihood saw, which runs from onset where that is used."""
-    before = np.where(cohort.design == Design.LENGTH_BIASED, np.nan_to_num(cohort.time_before), 0)
-    return float((before + np.where(cohort.event, cohort.upper, cohort.lower)).max())
-
-
 def _interval(curve: Curve, quantity: Quantity, time: float) -> list[float]:
     interval = curve.values(quantity, [time]).interval(0.95, mean=True)
     return [float(each[0]) for each in interval.values()]
@@ -103,4 +96,4 @@ def _residual_survival(lifetime: Lifetime, times: np.ndarray) -> np.ndarray:
 
 
 def _susceptible_survival(lifetime: Lifetime, times: np.ndarray) -> np.ndarray:
-    return curves.survival(getattr(lifetime, "susceptible", lifetime), times)
+    return getattr(lifetime, "susceptible", lifetime).survival(times)

@@ -59,8 +59,7 @@ class Observed:
         cohort, rows = sample.cohort, sample.rows
         if reason := why_no_hazard(cohort):
             raise DataError(f"The test is not defined here: {reason}.")
-        whole = _whole_length(cohort)
-        entry = np.where((cohort.design == Design.LENGTH_BIASED) & ~whole, cohort.time_before, 0.0)
+        whole, entry = _whole_length(cohort), cohort.entry_time
         tails = replace(
             rows,
             term=np.select([cohort.design <= Design.BACKWARD, whole], [RESIDUAL, BIASED], SURVIVAL),

@@ -198,17 +198,27 @@ class Cohort:
         weight.flags.writeable = False
         return weight
 
+    @property
+    def entry_time(self) -> Floats:
+        """Where each row's time starts: at `time_before` if the design uses that, and else at 0."""
+        return np.where(self.design == Design.LENGTH_BIASED, np.nan_to_num(self.time_before), 0.0)
+
+    @property
+    def midpoints(self) -> Floats:
+        """One time a row, for methods that cannot read an interval."""
+        return np.where(self.event, (self.lower + self.upper) / 2, self.lower)
+
     @cached_property
     def scale(self) -> float:
         """A typical time: weighted total time over weighted events, with intervals at midpoints."""
-        middle = np.where(self.event, (self.lower + self.upper) / 2, self.lower)
         # A fold or a resample may hold no event, or no time.
-        return float((self.weight * middle).sum() / (self.weight[self.event].sum() or 1.0)) or 1.0
+        total = (self.weight * self.midpoints).sum()
+        return float(total / (self.weight[self.event].sum() or 1.0)) or 1.0
 
     @cached_property
     def follow_up(self) -> float:
-        """The largest finite time that any row reached."""
-        return float(np.where(self.event, self.upper, self.lower).max())
+        """The largest finite time that any row reached, from onset where the design uses that."""
+        return float((self.entry_time + np.where(self.event, self.upper, self.lower)).max())
 
     @cached_property
     def fingerprint(self) -> str:

@@ -20,9 +20,10 @@ def describe(cohort: Cohort) -> str:
     who = rows if cohort.size == len(cohort) else f"{cohort.size:,} people in {rows}"
     censored = cohort.size - cohort.n_events
     unit = f" {cohort.unit}" if cohort.unit else ""
+    since = " from onset" * bool(cohort.entry_time.any())
     sentences = [
         f"{who}: {counted(cohort.n_events, 'event')} and {censored:,} censored "
-        f"({censored / cohort.size:.0%}), with times up to {cohort.follow_up:.4g}{unit}.",
+        f"({censored / cohort.size:.0%}), with times up to {cohort.follow_up:.4g}{unit}{since}.",
         _designs(cohort),
     ]
     if intervals := cohort.counts[cohort.event & (cohort.lower < cohort.upper)].sum():

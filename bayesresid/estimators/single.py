@@ -7,13 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from bayesresid.estimators.bayesian import by_chain, loo_table, settings, unmended
-from bayesresid.families import Family, Flexible, Lifetime, Mixture
+from bayesresid.families import Flexible, Lifetime, Mixture
 from bayesresid.families.builtin import BuiltIn
 from bayesresid.inference.compress import Compressor
 from bayesresid.inference.loo import Loo, Units, leave_one_out
 from bayesresid.inference.models.cohort import CohortModel
-from bayesresid.inference.models.smooth_hazard import SmoothHazardSpace
-from bayesresid.inference.models.space import FamilySpace, Space
+from bayesresid.inference.models.space import Space
 from bayesresid.inference.nuts import Sampling
 from bayesresid.inference.posterior import sample_posterior
 from bayesresid.inference.prior import Prior
@@ -22,12 +21,6 @@ from bayesresid.observation.likelihood import SurvivalModel
 from bayesresid.observation.sample import Sample
 from bayesresid.results.ensemble import Ensemble
 from bayesresid.results.population import Blend, at_mean_covariates
-
-
-def space_of(family: type[Lifetime], prior: Prior, sample: Sample) -> Space:
-    if issubclass(family, Family):
-        return FamilySpace(family, prior, sample.cohort)
-    return SmoothHazardSpace(prior, sample.cohort)
 
 
 @dataclass(frozen=True)
@@ -144,7 +137,9 @@ def headline(
 
 def _parameters(lifetime: Lifetime) -> tuple[dict[str, Any], dict[str, Any]]:
     if isinstance(lifetime, Flexible):
-        return {"log_hazard": ("knot", lifetime.log_hazard)}, {"knot": lifetime.knots[0, 0]}
+        variables = {"knot_time": lifetime.knots, "log_hazard": lifetime.log_hazard}
+        knots = np.arange(lifetime.knots.shape[-1])
+        return {name: ("knot", each) for name, each in variables.items()}, {"knot": knots}
     if isinstance(lifetime, Mixture):
         names = lifetime.labels
         variables = {

@@ -16,11 +16,12 @@ from bayesresid.estimators.bayesian import (
     resolve_prior,
     unmended,
 )
-from bayesresid.estimators.single import Job, headline, space_of
+from bayesresid.estimators.single import Job, headline
 from bayesresid.families import FamilyLike, Lifetime, resolve_families
 from bayesresid.inference import nuts
 from bayesresid.inference.compiled import LogDensity
 from bayesresid.inference.loo import Loo, importance_loo
+from bayesresid.inference.models.spaces import space_of
 from bayesresid.inference.models.weights import WeightsModel, simplex
 from bayesresid.inference.newton import maximise, whitening
 from bayesresid.inference.prior import Prior

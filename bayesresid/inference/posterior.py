@@ -81,7 +81,9 @@ def sample_posterior(
         if error < COMPRESSION_TOLERANCE:
             trace.diagnostics.update(nodes=len(model.rows), compression_error=error)
             return Posterior(model, whitened, trace, model.at(trace.points))
-        level += 1
+        # These draws can choose the level, with room to spare, so that one more run will do.
+        while np.std(compression_error(model, data, level, probes)) > COMPRESSION_TOLERANCE / 4:
+            level += 1
 
 
 def watcher(model: CohortModel) -> Callable[[np.ndarray], np.ndarray]:

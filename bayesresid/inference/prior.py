@@ -25,7 +25,8 @@ class Prior:
       hazard that falls.
     - `concentration`: the Dirichlet prior of a stack's weights, as one number or one a family.
       By default it is 2 for the flexible family and 0.5 for each other; in a mixture, 2.
-    - `roughness`: the standard deviation of the flexible family's log hazard about its trend.
+    - `roughness`: the standard deviation of the flexible family's log hazard about its trend,
+      at the times when most lifetimes end. It is smaller earlier and later.
     - `mean_ratio`: the factor within which a mixture's components have their means.
     - `time_ratio`: the factor within which one standard deviation of a covariate stretches time.
     - `cured`: the cured share, in a model with cure.
@@ -35,9 +36,9 @@ class Prior:
     """
 
     mean: tuple[float, float] | None = None
-    gini: tuple[float, float] = (0.2, 0.72)
+    gini: tuple[float, float] = (0.18, 0.73)
     concentration: float | Mapping[str, float] | None = None
-    roughness: float = 0.75
+    roughness: float = 1.8
     mean_ratio: float = 3.0
     time_ratio: float = 7.0
     cured: tuple[float, float] = (0.03, 0.97)

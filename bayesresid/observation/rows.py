@@ -41,8 +41,7 @@ class Rows:
         exact, incident = cohort.lower == cohort.upper, cohort.design == Design.INCIDENT
         biased = cohort.design == Design.LENGTH_BIASED
         known_onset = biased & ~np.isnan(cohort.time_before)
-        whole_length = biased & ~known_onset
-        before = np.where(known_onset, cohort.time_before, 0.0)
+        whole_length, before = biased & ~known_onset, cohort.entry_time
 
         term = np.where(biased | incident, DENSITY, SURVIVAL) + ~exact
         term[whole_length & cohort.event & ~exact] = BIASED

@@ -40,9 +40,7 @@ def overlays(result: Result, end: float) -> dict[str, Overlay]:
 
 def _kaplan_meier(cohort: Cohort, times: np.ndarray) -> np.ndarray:
     """The times as if they ran from onset in an unbiased sample, with intervals at midpoints."""
-    seen = np.where(cohort.event, (cohort.lower + cohort.upper) / 2, cohort.lower)
-    if cohort.design[0] == Design.LENGTH_BIASED:
-        seen = seen + np.nan_to_num(cohort.time_before)
+    seen = cohort.entry_time + cohort.midpoints
     return product_limit(seen, cohort.event, cohort.weight).survival(times)
 
 

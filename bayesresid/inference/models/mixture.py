@@ -9,21 +9,27 @@ from bayesresid.families import Family, Lifetime, Mixture
 from bayesresid.inference.models.space import (
     Coordinate,
     Space,
+    believe,
     graph_class,
     inequality,
+    logit_gini_at,
     member,
     shape_coordinates,
     shared_prior,
+    tilt,
 )
 from bayesresid.inference.models.weights import dirichlet, dirichlet_data, simplex
 from bayesresid.inference.prior import Prior
 from bayesresid.numerics.arrays import Array, namespace
 
 _DEFAULT_CONCENTRATION = 2.0
+#: A component's logit Gini is the prior's centre, plus a shared normal term, plus one of its own.
+#: The first has this many times the prior's sd.
+_SHARED_GINI, _OWN_GINI_SD = 1.6, 0.45
 
 
 class MixtureSpace(Space):
-    """The mixture's mean has the usual prior, and its components' means are tied to one another.
+    """The mixture's own mean and Gini have the usual priors, and its components' means are tied.
 
     Residual times hardly show a component whose lifetimes are far shorter than the rest, so
     without that tie it would be free to take any weight, and put a plateau in the curve.
@@ -39,6 +45,10 @@ class MixtureSpace(Space):
         if prior.concentration is not None:
             concentration = prior.concentrations([family.name for family in families])
         self.data = shared_prior(prior, cohort) | {
+            "tilt": tilt(cohort),
+            "has_shape": np.array([family.shapes > 0 for family in families], float),
+            "shared_sd": np.array(_SHARED_GINI * prior.logit_gini[1]),
+            "own_sd": np.array(_OWN_GINI_SD),
             "codes": np.array([getattr(family, "code", -1) for family in families]),
             **dirichlet_data(concentration),
             "offset_sd": np.array(prior.log_mean_ratio_sd),
@@ -57,19 +67,20 @@ class MixtureSpace(Space):
         count = len(self.families)
         weights = dirichlet("weights", data)
         offsets = pm.Normal("offsets", 0, data["offset_sd"], shape=count)
-        logit_gini = pm.Normal(
-            "logit_gini", data["gini_prior"][0], data["gini_prior"][1], shape=count
-        )
+        logit_gini = pm.Flat("logit_gini", shape=count)
+        pm.Potential("alike", _alike(logit_gini, data))
         extra = pm.Normal("extra", shape=count)
-        relative, shift = _relative_means(weights, offsets, logit_gini, data["tilt"])
+        relative, theil = _relative_means(weights, offsets, logit_gini)
+        believe("gini", logit_gini_at(theil[0]), data)
+        shift = data["tilt"] * theil
         location = pm.Normal("location", data["mean_prior"][0] + shift[0], data["mean_prior"][1])
         codes = [data["codes"][k] for k in range(count)]
         return self._mix(codes, weights, location - shift + relative, logit_gini, extra)
 
     def lifetime(self, values: dict[str, np.ndarray]) -> Lifetime:
         weights, logit_gini = simplex(values["weights"]), values["logit_gini"]
-        relative, shift = _relative_means(weights, values["offsets"], logit_gini, self.data["tilt"])
-        log_means = values["location"][..., None] - shift + relative
+        relative, theil = _relative_means(weights, values["offsets"], logit_gini)
+        log_means = values["location"][..., None] - self.data["tilt"] * theil + relative
         return self._mix(
             [None] * len(self.families), weights, log_means, logit_gini, values["extra"]
         )
@@ -82,11 +93,17 @@ class MixtureSpace(Space):
         return Mixture(components, weights)
 
 
-def _relative_means(
-    weights: Array, offsets: Array, logit_gini: Array, tilt: Array
-) -> tuple[Array, Array]:
-    """Each log mean less the mixture's, and the mixture's counterpart of `inequality`."""
+def _alike(logit_gini: Array, data: dict[str, Array]) -> Array:
+    """The log density of the components' logit Gini, with their shared term integrated out."""
+    deviations = data["has_shape"] * (logit_gini - data["gini_prior"][0])
+    pull = (data["own_sd"] / data["shared_sd"]) ** 2
+    shared = deviations.sum() ** 2 / (data["has_shape"].sum() + pull)
+    return (shared - (deviations**2).sum()) / (2 * data["own_sd"] ** 2)
+
+
+def _relative_means(weights: Array, offsets: Array, logit_gini: Array) -> tuple[Array, Array]:
+    """Each log mean less the mixture's, and its `inequality`: between components, and within."""
     xp = namespace(weights)
     relative = offsets - xp.log((weights * xp.exp(offsets)).sum(-1, keepdims=True))
     prevalent = weights * xp.exp(relative)
-    return relative, tilt * (prevalent * (relative + inequality(logit_gini))).sum(-1, keepdims=True)
+    return relative, (prevalent * (relative + inequality(logit_gini))).sum(-1, keepdims=True)

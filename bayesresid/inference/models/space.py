@@ -10,10 +10,11 @@ from bayesresid.cohort import Cohort, Design
 from bayesresid.families import Family, Lifetime
 from bayesresid.families.builtin import AnyBuiltIn
 from bayesresid.inference.prior import Prior
-from bayesresid.numerics.arrays import Array, softplus
+from bayesresid.numerics.arrays import Array, log1mexp, namespace, softplus
 
 #: Optimisers keep logit Gini in this range: Gini coefficients from 0.007 to 0.993.
 GINI_BOUND = 5.0
+_THEIL = 1.6
 
 
 @dataclass(frozen=True)
@@ -52,15 +53,24 @@ class Space(ABC):
 
 def shared_prior(prior: Prior, cohort: Cohort) -> dict[str, np.ndarray]:
     """The data of the prior on the mean and the Gini coefficient."""
-    residual = cohort.design <= Design.BACKWARD
     return {
         "mean_prior": np.array(prior.log_mean(cohort.scale)),
         "gini_prior": np.array(prior.logit_gini),
-        # Residual times pin down their own typical size, and incident ones the mean itself.
-        "tilt": np.array(
-            np.mean(cohort.design != Design.INCIDENT) * (0.75 + 0.25 * residual.mean())
-        ),
     }
+
+
+def believe(name: str, value: Array, data: dict[str, Array]) -> None:
+    """Multiply the density by the shared prior, at the log mean or logit Gini that is implied."""
+    import pymc as pm
+
+    centre, sd = data[f"{name}_prior"][0], data[f"{name}_prior"][1]
+    pm.Potential(name, pm.logp(pm.Normal.dist(centre, sd), value))
+
+
+def tilt(cohort: Cohort) -> np.ndarray:
+    """Residual times pin down their own typical size (1), and incident ones the mean itself (0)."""
+    residual = cohort.design <= Design.BACKWARD
+    return np.array(np.mean(cohort.design != Design.INCIDENT) * (0.75 + 0.25 * residual.mean()))
 
 
 def inequality(logit_gini: Array) -> Array:
@@ -69,7 +79,13 @@ def inequality(logit_gini: Array) -> Array:
     This is −1.6 log(1 − G²), which is close to the Theil index in every family. Sampling log μ
     plus this in place of log μ straightens the posterior, and leaves the prior as it was.
     """
-    return 1.6 * (2 * softplus(logit_gini) - softplus(logit_gini + np.log(2)))
+    return _THEIL * (2 * softplus(logit_gini) - softplus(logit_gini + np.log(2)))
+
+
+def logit_gini_at(theil: Array) -> Array:
+    """The inverse of `inequality`."""
+    xp, log_gini = namespace(theil), log1mexp(-theil / _THEIL) / 2
+    return log_gini + theil / _THEIL + xp.log1p(xp.exp(log_gini))
 
 
 def member(
@@ -101,7 +117,10 @@ class FamilySpace(Space):
 
     def __init__(self, family: type[Family], prior: Prior, cohort: Cohort) -> None:
         self.family, self.structure = family, ("family", graph_class(family))
-        self.data = shared_prior(prior, cohort) | {"code": np.array(getattr(family, "code", -1))}
+        self.data = shared_prior(prior, cohort) | {
+            "tilt": tilt(cohort),
+            "code": np.array(getattr(family, "code", -1)),
+        }
         location = Coordinate(np.log(cohort.scale) + 0.4 * self.data["tilt"])
         self.coordinates = shape_coordinates(family.shapes, prior) | {"location": location}
 
