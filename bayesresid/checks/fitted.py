@@ -45,8 +45,7 @@ class Fitted:
         model, mode, level = find_mode(CohortModel(space, prior, data.rows), data, level=_LEVEL)
         if space.identified:
             # From afar, or on coarse rows, Newton's method can leap to a lesser peak on a bound.
-            model.box[0] = mode.point
-            model, mode, _ = find_mode(model, data, prior_power=0.0, level=level)
+            model, mode, _ = find_mode(model, data, prior_power=0.0, level=level, start=mode.point)
         inside = (model.box[1] < mode.point) & (mode.point < model.box[2])
         directions = np.eye(len(inside))[inside]
         penalty = np.zeros((len(directions),) * 2)

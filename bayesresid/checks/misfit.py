@@ -14,7 +14,7 @@ from bayesresid.checks.observed import (
 )
 from bayesresid.errors import DataError
 from bayesresid.families import Family, Flexible, Lifetime, Mixture
-from bayesresid.inference.compress import Compressor
+from bayesresid.inference.compress_covariates import compressor_of
 from bayesresid.inference.models.mixture import MixtureSpace
 from bayesresid.inference.prior import Prior
 from bayesresid.numerics.blocks import blocks_of
@@ -33,7 +33,7 @@ def misspecification(result: Result, sample: Sample, rng: np.random.Generator) -
     if not (members := _members(result)):
         return does_not_apply("this method fits no one model; try misspecification_test()")
     prior = Prior(**result.info.get("prior", {}))
-    observed, data, p_values = Observed.of(sample), Compressor(sample.rows), {}
+    observed, data, p_values = Observed.of(sample), compressor_of(sample.rows), {}
     for lifetime in members:
         try:
             if isinstance(lifetime, Mixture):

@@ -12,7 +12,7 @@ from bayesresid.checks.observed import Observed, multiplier_sums, root
 from bayesresid.cohort import Cohort
 from bayesresid.errors import DataError
 from bayesresid.families import FamilyLike, resolve_families
-from bayesresid.inference.compress import Compressor
+from bayesresid.inference.compress_covariates import compressor_of
 from bayesresid.inference.prior import Prior
 from bayesresid.nonparametric.product_limit import product_limit
 from bayesresid.numerics.blocks import blocks_of
@@ -99,7 +99,7 @@ def misspecification_test(
     rng = np.random.default_rng(resolve_seed(random_seed))
     sample = Sample.of(cohort, formula, cure)
     observed = Observed.of(sample)
-    fitted = Fitted.family(first, sample, Prior(), Compressor(sample.rows))
+    fitted = Fitted.family(first, sample, Prior(), compressor_of(sample.rows))
     return compare_hazards(first.name, fitted, sample, observed, rng, draws)
 
 

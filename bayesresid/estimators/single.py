@@ -10,6 +10,7 @@ from bayesresid.estimators.bayesian import by_chain, loo_table, settings, unmend
 from bayesresid.families import Flexible, Lifetime, Mixture
 from bayesresid.families.builtin import BuiltIn
 from bayesresid.inference.compress import Compressor
+from bayesresid.inference.compress_covariates import compressor_of
 from bayesresid.inference.loo import Loo, Units, leave_one_out
 from bayesresid.inference.models.cohort import CohortModel
 from bayesresid.inference.models.space import Space
@@ -53,7 +54,7 @@ class Job:
                 Compressor(sample.rows[:1].weighted(np.zeros(1))),
                 None,
             )
-        data, cluster = Compressor(sample.rows), sample.cohort.cluster
+        data, cluster = compressor_of(sample.rows), sample.cohort.cluster
         knots = tuple(sorted(knot for space in spaces for knot in space.knots))
         units = (
             Units.people(data, knots) if cluster is None else Units.clusters(sample.rows, cluster)

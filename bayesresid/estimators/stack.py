@@ -19,12 +19,11 @@ from bayesresid.estimators.bayesian import (
 from bayesresid.estimators.single import Job, headline
 from bayesresid.families import FamilyLike, Lifetime, resolve_families
 from bayesresid.inference import nuts
-from bayesresid.inference.compiled import LogDensity
 from bayesresid.inference.loo import Loo, importance_loo
 from bayesresid.inference.models.spaces import space_of
-from bayesresid.inference.models.weights import WeightsModel, simplex
-from bayesresid.inference.newton import maximise, whitening
+from bayesresid.inference.models.weights import WeightsModel
 from bayesresid.inference.prior import Prior
+from bayesresid.inference.stacking import sample_weights
 from bayesresid.names import DEFAULT_FAMILIES
 from bayesresid.observation.sample import Sample
 from bayesresid.progress import Report, progress
@@ -212,11 +211,9 @@ def _weigh(
         return np.ones((options.total, 1)), {"loo": loo_table(loos[0], units)}, {}
 
     held_out = np.array([each.elpd for each in loos])
-    density = LogDensity.of(WeightsModel(held_out, units.counts, concentration))
-    mode = maximise(density, np.outer([0, -30, 30], np.ones(len(loos) - 1)))
-    whitened = density.viewed(mode.point, whitening(mode.information, np.ones(len(loos) - 1, bool)))
-    trace = nuts.sample(whitened, options, rng, simplex)
-    weights = simplex(trace.points)
+    weights, trace = sample_weights(
+        WeightsModel(held_out, units.counts, concentration), options, rng
+    )
 
     # Each row is left out of the weights too, or fitting them would flatter the stack.
     own = importance_loo(

@@ -4,6 +4,7 @@ Rows of one kind differ only in their time, and their log-likelihood is smooth i
 within a panel of log times, the Gauss rule of the rows' own distribution sums it almost exactly.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,6 +27,17 @@ class _Panels:
 
 
 @dataclass(frozen=True)
+class Panel:
+    """One Gauss rule, the original rows that it stands for, and its polynomials at both."""
+
+    log_time: np.ndarray
+    weight: np.ndarray
+    members: np.ndarray
+    at_nodes: np.ndarray
+    at_members: np.ndarray
+
+
+@dataclass(frozen=True)
 class Nodes:
     """Weighted stand-ins: first some distinct rows as they are, then the panels' nodes."""
 
@@ -34,9 +46,23 @@ class Nodes:
     panels: _Panels | None
     original: np.ndarray
 
-    @property
-    def exact(self) -> bool:
-        return self.panels is None
+    def each_panel(self) -> Iterator[Panel]:
+        if (panels := self.panels) is None:
+            return
+        place = np.full(len(self.kept) + len(panels.members), -1)
+        place[panels.members] = np.arange(len(panels.members))
+        place = place[self.original]
+        order = np.argsort(place)
+        bounds = np.searchsorted(place[order], np.r_[0, np.cumsum(panels.sizes)])
+        log_time, weight = (
+            each[len(self.kept) :].reshape(len(panels.sizes), -1)
+            for each in (self.rows.log_time, self.rows.weight)
+        )
+        at_nodes = panels.to_coefficients / np.maximum(panels.to_coefficients[:, :1], 1e-30)
+        for k in range(len(panels.sizes)):
+            members = order[bounds[k] : bounds[k + 1]]
+            at_members = panels.polynomials[:, place[members]]
+            yield Panel(log_time[k], weight[k], members, at_nodes[k], at_members)
 
     def spread(self, values: np.ndarray, *, smooth: bool = True) -> np.ndarray:
         """Values at the nodes, carried to the original rows; if not smooth, a panel's largest."""
@@ -57,9 +83,13 @@ class Nodes:
 class Compressor:
     """Merges equal rows once, and then gives stand-ins at any level of detail."""
 
+    #: The largest sd, over a posterior, of the stand-ins' error in log-likelihood. No posterior
+    #: mean can then be off by more than this many of its sds.
+    tolerance = 0.01
+
     def __init__(self, rows: Rows) -> None:
         self.rows = rows
-        kind = _kinds(rows)
+        kind = kinds(rows)
         order = np.argsort(rows.log_time)
         order = order[np.argsort(kind[order], kind="stable")]
         kind, log_time = kind[order], rows.log_time[order]
@@ -71,12 +101,20 @@ class Compressor:
         self._bounds = np.flatnonzero(np.r_[True, kind[1:] != kind[:-1], True])
         self._made: dict[tuple[int, tuple[float, ...]], Rows] = {}
 
-    def at_level(self, level: int, knots: tuple[float, ...] = ()) -> Rows:
-        """Stand-ins for sums. Each level doubles the panels, until they are the rows themselves."""
+    def at_level(
+        self, level: int, knots: tuple[float, ...] = (), coefficients: np.ndarray | None = None
+    ) -> Rows:
+        """Stand-ins for sums. Each level doubles the panels, until they are the rows themselves.
+
+        These serve at any `coefficients`.
+        """
         if (level, knots) not in self._made:
-            order = 2 + min(level, 2) if knots else 4 + min(level, 2)
-            self._made[level, knots] = self.nodes(2 << level, order, knots, (0, 0)).rows
+            self._made[level, knots] = self.nodes(*rule_at(level, knots), knots, (0, 0)).rows
         return self._made[level, knots]
+
+    def reference(self, level: int, knots: tuple[float, ...]) -> Rows:
+        """Rows so much finer than this level's that they show its error."""
+        return self.at_level(level + 2, knots)
 
     def nodes(
         self,
@@ -137,7 +175,12 @@ class Compressor:
         return Nodes(stand_ins, kept, panels, self._original)
 
 
-def _kinds(rows: Rows) -> np.ndarray:
+def rule_at(level: int, knots: tuple[float, ...]) -> tuple[int, int]:
+    """The panels for each kind of row, and the nodes in each. Knots make more panels."""
+    return 2 << level, (2 if knots else 4) + min(level, 2)
+
+
+def kinds(rows: Rows) -> np.ndarray:
     """A code for each combination of everything but time and weight."""
     kind = rows.term
     for name, array in rows.arrays.items():

@@ -8,14 +8,14 @@ import numpy as np
 from bayesresid.errors import DataError
 from bayesresid.families.lifetime import SURVIVAL
 from bayesresid.inference import nuts
-from bayesresid.inference.compiled import LogDensity
+from bayesresid.inference.compiled import LogDensity, split
 from bayesresid.inference.compress import Compressor
 from bayesresid.inference.models.cohort import CohortModel
 from bayesresid.inference.newton import Mode, maximise, whitening
 from bayesresid.observation.likelihood import SurvivalModel
 
-#: How much the stand-ins' error in log-likelihood may vary over the posterior.
-COMPRESSION_TOLERANCE = 0.01
+#: Stand-ins aim at this share of their tolerance, since failing at the draws costs another run.
+_AIM = 0.6
 _PROBES = 16
 #: No prior is wider than this in the sampled coordinates, unless a user makes it so.
 _WIDEST = 2.0
@@ -31,35 +31,56 @@ class Posterior:
     draws: SurvivalModel
 
 
+def on_stand_ins(
+    model: CohortModel, data: Compressor, level: int, point: np.ndarray
+) -> CohortModel:
+    """The model on this level's stand-ins, which with covariates are made to suit a point."""
+    slopes = split(model.shapes, point[None]).get("coefficients")
+    return model.on(
+        data.at_level(level, model.space.knots, None if slopes is None else slopes[0, 0])
+    )
+
+
 def compression_error(
     model: CohortModel, data: Compressor, level: int, points: np.ndarray
 ) -> np.ndarray:
-    """At each point, the log-likelihood of this level's stand-ins less that of far finer ones."""
-    coarse, fine = (data.at_level(each, model.space.knots) for each in (level, level + 2))
-    if len(coarse) == len(data.distinct):
+    """At each point, how far the log-likelihood of the model's stand-ins is from the rows' own."""
+    if len(model.rows) == len(data.distinct):
         return np.zeros(len(points))
-    values = np.array([model.on(rows).density(0.0)(points)[0] for rows in (coarse, fine)])
+    models = model, model.on(data.reference(level, model.space.knots))
+    values = np.array([each.density(0.0)(points)[0] for each in models])
     return np.diff(np.maximum(values, -1e100), axis=0)[0]
 
 
+def probes_of(trace: nuts.Trace) -> np.ndarray:
+    """The draws at which stand-ins are judged."""
+    return trace.points[:: max(1, len(trace.points) // (2 * _PROBES))]
+
+
 def find_mode(
-    model: CohortModel, data: Compressor, *, prior_power: float = 1.0, level: int = 0
+    model: CohortModel,
+    data: Compressor,
+    *,
+    prior_power: float = 1.0,
+    level: int = 0,
+    start: np.ndarray | None = None,
 ) -> tuple[CohortModel, Mode, int]:
     """The mode, with the model on stand-ins that are good all round it, and their level."""
-    box = model.box.copy()
+    point, (low, high) = model.box[0] if start is None else start, model.box[1:]
     while True:
-        model = model.on(data.at_level(level, model.space.knots))
-        mode = maximise(model.density(prior_power), box)
+        model = on_stand_ins(model, data, level, point)
+        mode = maximise(model.density(prior_power), np.array([point, low, high]))
         if not np.isfinite(mode.value):
             raise DataError(
                 "The likelihood is zero where the fit starts. Check that all times are in one "
                 "unit, and that no code such as 9999 stands for a missing time."
             )
-        basis = whitening(mode.information, model.free, widest=0.7)[:_PROBES]
-        probes = np.clip(mode.point + 2 * np.r_[basis, -basis], box[1], box[2])
-        if np.ptp(compression_error(model, data, level, probes)) < COMPRESSION_TOLERANCE:
+        basis = whitening(mode.information, model.free, widest=0.7)
+        steps = np.random.default_rng(0).standard_normal((_PROBES, len(basis))) @ basis
+        probes = np.clip(mode.point + np.r_[steps, -steps], low, high)
+        if np.std(compression_error(model, data, level, probes)) < _AIM * data.tolerance:
             return model, mode, level
-        box[0], level = mode.point, level + 1
+        point, level = mode.point, level + 1
 
 
 def sample_posterior(
@@ -69,21 +90,21 @@ def sample_posterior(
     rng: np.random.Generator,
     report: Callable[[float], None] | None = None,
 ) -> Posterior:
-    level, options = 0, options.more_cautious(model.space.caution)
+    options = options.more_cautious(model.space.caution)
+    model, mode, level = find_mode(model, data, level=model.space.detail)
+    basis = whitening(mode.information, model.free, _WIDEST)
     while True:
-        model, mode, level = find_mode(model, data, level=level)
-        whitened = model.density().viewed(
-            mode.point, whitening(mode.information, model.free, _WIDEST)
-        )
+        whitened = model.density().viewed(mode.point, basis)
         trace = nuts.sample(whitened, options, rng, watcher(model), report)
-        probes = trace.points[:: max(1, options.total // (2 * _PROBES))]
+        probes = probes_of(trace)
         error = float(np.std(compression_error(model, data, level, probes)))
-        if error < COMPRESSION_TOLERANCE:
+        if error < data.tolerance:
             trace.diagnostics.update(nodes=len(model.rows), compression_error=error)
             return Posterior(model, whitened, trace, model.at(trace.points))
-        # These draws can choose the level, with room to spare, so that one more run will do.
-        while np.std(compression_error(model, data, level, probes)) > COMPRESSION_TOLERANCE / 4:
+        while error >= _AIM * data.tolerance:
             level += 1
+            model = on_stand_ins(model, data, level, mode.point)
+            error = float(np.std(compression_error(model, data, level, probes)))
 
 
 def watcher(model: CohortModel) -> Callable[[np.ndarray], np.ndarray]:

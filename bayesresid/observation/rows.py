@@ -79,3 +79,8 @@ class Rows:
 
     def weighted(self, weight: np.ndarray) -> Self:
         return replace(self, weight=weight)
+
+    def stretched(self, log_factor: np.ndarray) -> Self:
+        """The rows with all their times multiplied."""
+        times = {name: each for name, each in self.arrays.items() if name.startswith("log_")}
+        return replace(self, **{name: each + log_factor for name, each in times.items()})

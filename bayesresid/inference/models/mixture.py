@@ -37,6 +37,7 @@ class MixtureSpace(Space):
 
     identified = False
     caution = 3.0
+    detail = 2  # a component with little weight can be sharp
 
     def __init__(self, families: list[type[Family]], prior: Prior, cohort: Cohort) -> None:
         count = len(families)

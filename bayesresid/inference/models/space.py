@@ -41,6 +41,8 @@ class Space(ABC):
     identified = True
     #: NUTS aims at this many times fewer rejections than `target_accept` says.
     caution = 1.0
+    #: The level of detail of the first stand-in rows to be tried.
+    detail = 0
 
     @abstractmethod
     def declare(self, data: dict[str, Array]) -> Lifetime:
