@@ -64,7 +64,8 @@ class OnsetComparison:
             "those before it, so onsets were not steady and both fits may be biased"
         )
         notes = [f"{name}: {note}" for name, each in self.fits.items() for note in each.notes]
-        summary = ("Lifetime from onset, with 95% intervals", self.summary())
+        unit = f" ({unit})" if (unit := self.known_onset.cohort.unit) else ""
+        summary = (f"Lifetime from onset{unit}, with 95% intervals", self.summary())
         return [summary, f"{verdict} ({p_text(test.p_value)}).", *notes]
 
 

@@ -4,7 +4,7 @@
 
 A lifetime is drawn from the prior, a cohort from the lifetime, and the posterior is sampled. If
 all is right, the truth's rank among the draws is uniform. The prior's centre is fixed, and so are
-the flexible family's knots, which otherwise follow the cohort's scale.
+the flexible family's knots, which otherwise follow the cohort. Follow-up ends at 2.
 """
 
 import argparse
@@ -13,14 +13,16 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 from scipy import stats
+from scipy.special import expit, logit
 from timing import row
 
 import bayesresid as br
-from bayesresid.estimators.single import space_of
 from bayesresid.families import resolve_families
 from bayesresid.inference.compress import Compressor
 from bayesresid.inference.models.cohort import CohortModel
 from bayesresid.inference.models.mixture import MixtureSpace
+from bayesresid.inference.models.smooth_hazard import TAIL_SD, SmoothHazardSpace
+from bayesresid.inference.models.spaces import space_of
 from bayesresid.inference.nuts import Sampling
 from bayesresid.inference.posterior import sample_posterior
 from bayesresid.names import FAMILIES
@@ -28,38 +30,61 @@ from bayesresid.observation.rows import Rows
 from bayesresid.observation.sample import Sample
 
 PRIOR = br.Prior(mean=(0.5, 2))
-REFERENCE = br.Cohort([1.0], True)
-N = 100
+N, END = 100, 2.0
+#: Sets the knots and the end of follow-up. Its censored rows change only the coordinates.
+REFERENCE = br.Cohort([0.7, END], [1, 0], counts=[85, 15])
+_BATCH = 500
 
 
 def draw_truth(name: str, rng: np.random.Generator) -> br.Lifetime:
     """Straight from the prior as docs/priors.md states it, with no sampler."""
-    log_mean = rng.normal(*PRIOR.log_mean(1.0))
     if name == "mixture":
+        return _mixture(rng)
+    if name == "flexible":
+        return _flexible(rng)
+    family: Any = resolve_families(name)[0]
+    log_mean, logit_gini = rng.normal(*PRIOR.log_mean(1.0)), rng.normal(*PRIOR.logit_gini)
+    return family.from_gini(log_mean, logit_gini, rng.normal())
+
+
+def _accepted(value: Any, normal: tuple[float, float], rng: np.random.Generator) -> Any:
+    """Rejection by a normal density."""
+    return rng.random(np.shape(value)) < np.exp(-(((value - normal[0]) / normal[1]) ** 2) / 2)
+
+
+def _mixture(rng: np.random.Generator) -> br.Lifetime:
+    centre, sd = PRIOR.logit_gini
+    while True:
         weights, offsets = rng.dirichlet([2, 2]), rng.normal(0, PRIOR.log_mean_ratio_sd, 2)
-        log_means = log_mean + offsets - np.log(weights @ np.exp(offsets))
-        pairs = zip((br.Weibull, br.Gamma), log_means, strict=True)
-        return br.Mixture(
-            [f.from_gini(m, rng.normal(*PRIOR.logit_gini), 0.0) for f, m in pairs], weights
-        )
-    if name != "flexible":
-        family: Any = resolve_families(name)[0]
-        return family.from_gini(log_mean, rng.normal(*PRIOR.logit_gini), rng.normal())
-    space = space_of(br.Flexible, PRIOR, Sample(REFERENCE))
-    while True:  # rejection from the Gaussian process, by the priors on the mean and the Gini
-        batch: Any = space.lifetime(
-            {"innovations": rng.normal(size=(500, 1, len(space.data["basis"])))}
-        )
-        pairs = (batch.log_mean, PRIOR.log_mean(1.0)), (batch.logit_gini, PRIOR.logit_gini)
-        distance = sum(((value - centre) / sd) ** 2 for value, (centre, sd) in pairs)
-        if len(accepted := np.flatnonzero(distance.ravel() < 2 * rng.exponential(size=500))):
-            return batch[accepted[0], 0]
+        logits = rng.normal(rng.normal(centre, 1.6 * sd), 0.45, 2)
+        means = np.exp(offsets) / (weights @ np.exp(offsets))
+        theil = (weights * means) @ (np.log(means) - 1.6 * np.log1p(-(expit(logits) ** 2)))
+        if _accepted(logit(np.sqrt(-np.expm1(-theil / 1.6))), PRIOR.logit_gini, rng):
+            log_means = rng.normal(*PRIOR.log_mean(1.0)) + np.log(means)
+            parts = zip((br.Weibull, br.Gamma), log_means, logits, strict=True)
+            return br.Mixture([family.from_gini(*each, 0.0) for family, *each in parts], weights)
+
+
+def _flexible(rng: np.random.Generator) -> br.Lifetime:
+    process = SmoothHazardSpace(PRIOR, REFERENCE)
+    within, beyond = process.within, process.beyond
+    while True:
+        innovations = rng.normal(size=(_BATCH, 1, len(process.data["basis"])))
+        smooth = process.lifetime({"innovations": innovations})
+        for k in np.flatnonzero(_accepted(smooth.logit_gini, PRIOR.logit_gini, rng)):
+            factor, log_hazard = rng.lognormal(0, TAIL_SD), smooth.log_hazard[k, 0]
+            truth = br.Flexible(
+                np.r_[within, within[-1] + factor * np.r_[1e-8, beyond - within[-1]]],
+                np.r_[log_hazard[: len(within)], log_hazard[len(within) - 1 :] - np.log(factor)],
+            )
+            if _accepted(truth.log_mean, PRIOR.log_mean(1.0), rng):
+                return truth
 
 
 def ranks(name: str, seed: int) -> list[float]:
     rng = np.random.default_rng([seed, *name.encode()])
     truth = draw_truth(name, rng)
-    time, lost = truth.residual_quantile(rng.random(N)), rng.exponential(3, N)
+    time, lost = truth.residual_quantile(rng.random(N)), np.minimum(rng.exponential(5, N), END)
     rows = Rows.of(br.Cohort(np.minimum(time, lost), time <= lost))
     if name == "mixture":
         space: Any = MixtureSpace([br.Weibull, br.Gamma], PRIOR, REFERENCE)
@@ -69,7 +94,7 @@ def ranks(name: str, seed: int) -> list[float]:
     draws = sample_posterior(
         CohortModel(space, PRIOR, rows), Compressor(rows), options, rng
     ).draws.lifetime
-    times = np.array([0.3, 1.5])
+    times = np.array([0.3, 2.5])
     below = np.hstack(
         [draws.log_mean < truth.log_mean, draws.log_survival(times) < truth.log_survival(times)]
     )
@@ -80,7 +105,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replicates", type=int, default=200)
     replicates = parser.parse_args().replicates
-    row("Model", "p for the mean", "p for S(0.3)", "p for S(1.5)", header=True)
+    row("Model", "p for the mean", "p for S(0.3)", "p for S(2.5)", header=True)
     for name in (*FAMILIES, "mixture"):
         found = np.array(Parallel(-1)(delayed(ranks)(name, seed) for seed in range(replicates)))
         row(name, *(f"{stats.kstest(each, 'uniform').pvalue:.3f}" for each in found.T))

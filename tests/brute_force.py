@@ -3,17 +3,17 @@
 import numpy as np
 
 
-def prevalent_cases(draw, n, rng, window):
-    """Backward and forward times of `n` cases alive on a day, with onsets uniform before it.
+def prevalent_cases(draw, n, rng, window, growth=0.0):
+    """Backward and forward times of `n` cases alive on a day, with onsets at this rate of growth.
 
     `draw(size)` gives lifetimes, or a tuple of lifetimes and whatever belongs to each case.
     """
     found, count = [], 0
     while count < n:
-        drawn = draw(100_000)
+        drawn = draw(min(20 * n, 100_000))
         lifetime, *attributes = drawn if isinstance(drawn, tuple) else (drawn,)
         before = rng.uniform(0, window, len(lifetime))
-        alive = lifetime > before
+        alive = (lifetime > before) & (rng.random(len(before)) < np.exp(-growth * before))
         found.append([each[alive] for each in (before, lifetime - before, *attributes)])
         count += alive.sum()
     return tuple(np.concatenate(column)[:n] for column in zip(*found, strict=True))

@@ -1,6 +1,7 @@
 """Cohorts made by acting out the sampling, with SciPy's distributions and none of our code."""
 
 import numpy as np
+from brute_force import prevalent_cases
 from scipy import stats
 
 import bayesresid as br
@@ -17,13 +18,10 @@ TRUTHS = {
 
 def prevalent(truth, n, rng, stretch=1.0, growth=0.0):
     """Times before and after entry of those alive at entry, whose onsets grew at this rate."""
-    before, after, window = [], [], truth.isf(1e-6)
-    while sum(map(len, before)) < n:
-        ago, life = window * rng.random(20 * n), truth.rvs(20 * n, random_state=rng)
-        alive = (life > ago) & (rng.random(20 * n) < np.exp(-growth * ago))
-        before.append(ago[alive])
-        after.append((life - ago)[alive])
-    return stretch * np.concatenate(before)[:n], stretch * np.concatenate(after)[:n]
+    before, after = prevalent_cases(
+        lambda size: truth.rvs(size, random_state=rng), n, rng, truth.isf(1e-6), growth
+    )
+    return stretch * before, stretch * after
 
 
 def cohort(truth, n, rng, design="forward", *, cured=0.0, effect=0.0, end=None, unit=0, **options):

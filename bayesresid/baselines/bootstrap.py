@@ -11,7 +11,7 @@ import numpy as np
 from joblib import Parallel, cpu_count, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
-from bayesresid.baselines.options import refuse_option, whole_number
+from bayesresid.baselines.options import refuse_option
 from bayesresid.cohort import Cohort
 from bayesresid.errors import DataError
 from bayesresid.observation.likelihood import SurvivalModel
@@ -20,6 +20,7 @@ from bayesresid.progress import progress
 from bayesresid.results.ensemble import Ensemble
 from bayesresid.results.groups import fit_groups
 from bayesresid.seeds import resolve_seed
+from bayesresid.validation import whole_number
 
 #: From each row's weight to one or more estimates. It raises DataError where it finds none.
 type Estimator = Callable[[np.ndarray, np.random.Generator], list[SurvivalModel]]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bayesresid.baselines.bootstrap import Bootstrap
-from bayesresid.baselines.options import one_of, require_design
+from bayesresid.baselines.options import require_design
 from bayesresid.baselines.parametric import LikelihoodFit
 from bayesresid.baselines.steps import Steps
 from bayesresid.cohort import Cohort, Design
@@ -17,6 +17,7 @@ from bayesresid.nonparametric.decreasing_density import (
 from bayesresid.observation.likelihood import SurvivalModel
 from bayesresid.observation.sample import Sample
 from bayesresid.results.display import Section, number
+from bayesresid.validation import one_of
 
 CORRECTIONS = ("woodroofe-sun", None)
 TAILS = ("exponential", "zero")
@@ -51,8 +52,8 @@ def npmle(
 
     - `correction`: "woodroofe-sun" subtracts n α f(0) from the log-likelihood, which removes the
       spike that the plain maximum (None) has at zero.
-    - `tail`: after the last event, the mass that is left decays as an "exponential" from the
-      last step, or lies at infinity, so that S drops to "zero".
+    - `tail`: between the last event and the end of follow-up, S decays from its last step
+      ("exponential"), or is "zero". The mean is the same either way.
 
     The other options are those of `mle`.
 

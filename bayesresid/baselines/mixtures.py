@@ -15,7 +15,6 @@ from bayesresid.baselines.maximum import (
     family_model,
     search_notes,
 )
-from bayesresid.baselines.options import whole_number
 from bayesresid.baselines.parametric import LikelihoodFit
 from bayesresid.cohort import Cohort, Design
 from bayesresid.families import Family, FamilyLike, resolve_mixture
@@ -27,6 +26,7 @@ from bayesresid.observation.likelihood import SurvivalModel
 from bayesresid.observation.sample import Sample
 from bayesresid.results.display import Section
 from bayesresid.results.weights import mixture_weights
+from bayesresid.validation import whole_number
 
 #: The log odds by which one component leads the others at a start that is almost its own fit.
 _LEAD = 11.0

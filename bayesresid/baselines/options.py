@@ -1,25 +1,11 @@
 """What a baseline can take, and what it says of the rest."""
 
-from collections.abc import Collection
-from typing import Any
-
 import numpy as np
 
 from bayesresid.cohort import Cohort, Design
 from bayesresid.errors import DataError
 
 _ALTERNATIVES = "Maximum likelihood (mle) and the Bayesian stack can."
-
-
-def whole_number(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not (isinstance(value, int | np.integer) and value >= least):
-        raise DataError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return int(value)
-
-
-def one_of(name: str, value: Any, valid: Collection[Any]) -> None:
-    if value not in list(valid):
-        raise DataError(f"{name} must be {' or '.join(map(repr, valid))}, not {value!r}.")
 
 
 def refuse_option(method: str, name: str) -> DataError:

@@ -16,7 +16,6 @@ from bayesresid.baselines.maximum import (
     parametric_families,
     search_notes,
 )
-from bayesresid.baselines.options import one_of
 from bayesresid.cohort import Cohort
 from bayesresid.errors import DataError
 from bayesresid.families import Family, FamilyLike
@@ -30,6 +29,7 @@ from bayesresid.observation.sample import Sample
 from bayesresid.results.display import Section
 from bayesresid.results.ensemble import Ensemble
 from bayesresid.results.result import Result
+from bayesresid.validation import one_of
 
 _NORMAL_DRAWS = 4000
 _DIFFERENCE = 1e-5

@@ -13,7 +13,7 @@ from bayesresid.baselines import scores
 from bayesresid.baselines.bootstrap import Bootstrap
 from bayesresid.baselines.denby_vardi import CORRECTIONS, TAILS, as_lifetime, residual_density
 from bayesresid.baselines.maximum import Likelihood, family_model, parametric_families, search_notes
-from bayesresid.baselines.options import midpoint_notes, one_of, require_design, whole_number
+from bayesresid.baselines.options import midpoint_notes, require_design
 from bayesresid.cohort import Cohort, Design
 from bayesresid.errors import DataError
 from bayesresid.families import Family, FamilyLike, Lifetime, Mixture
@@ -26,6 +26,7 @@ from bayesresid.observation.sample import Sample
 from bayesresid.results.display import Section
 from bayesresid.results.result import Result
 from bayesresid.results.weights import mixture_weights
+from bayesresid.validation import one_of, whole_number
 
 CANDIDATES = ("weibull", "gamma", "lognormal", "loglogistic")
 _TITLES = {"brier-stack": "Brier-score stack", "density-stack": "Density stack"}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesresid.checks.finding import Finding, does_not_apply
-from bayesresid.inference.nuts import MAX_RHAT, Sampling
+from bayesresid.inference.nuts import Sampling
 from bayesresid.inference.psis import good_k
 from bayesresid.results.result import Result
 
@@ -14,21 +14,21 @@ def sampler(result: Result) -> Finding:
         return does_not_apply("this method does not sample")
     fits = [*result.components.values(), result]
     runs = {fit.info["name"]: fit.info["diagnostics"] for fit in fits if "diagnostics" in fit.info}
-    enough = Sampling(**result.info["sampling"]).enough_ess
+    options = Sampling(**result.info["sampling"])
     found = (
         f"R-hat is at most {max(run['r_hat'] for run in runs.values()):.3f}, the effective sample "
         f"size is at least {min(run['ess'] for run in runs.values()):,.0f}, and "
         f"{sum(run['divergences'] for run in runs.values()):,} transitions diverged."
     )
-    unmixed = [n for n, run in runs.items() if not run["r_hat"] <= MAX_RHAT or run["ess"] < enough]
+    unmixed = [n for n, run in runs.items() if not options.has_mixed(run["r_hat"], run["ess"])]
     diverged = [name for name, run in runs.items() if run["divergences"]]
     if not (unmixed or diverged):
         return Finding(True, found)
-    options = ["draws"] * bool(unmixed) + ["target_accept"] * bool(diverged)
+    mends = ["draws"] * bool(unmixed) + ["target_accept"] * bool(diverged)
     return Finding(
         False,
         f"The draws of {', '.join(dict.fromkeys(unmixed + diverged))} are in doubt. {found}",
-        f"Raise {' and '.join(options)}, or narrow the prior. diagnostics() lists each run.",
+        f"Raise {' and '.join(mends)}, or narrow the prior. diagnostics() lists each run.",
     )
 
 

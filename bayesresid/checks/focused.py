@@ -10,7 +10,6 @@ import pandas as pd
 from bayesresid.checks.fitted import Fitted, inverse, slopes
 from bayesresid.checks.observed import FEWEST_EVENTS, variation
 from bayesresid.cohort import Cohort, Design
-from bayesresid.cohort.columns import positive
 from bayesresid.errors import DataError
 from bayesresid.families import FamilyLike, resolve_families
 from bayesresid.inference.compress import Compressor
@@ -20,6 +19,7 @@ from bayesresid.nonparametric.rows import tail_sums
 from bayesresid.observation.likelihood import SurvivalModel
 from bayesresid.observation.sample import Sample
 from bayesresid.results.population import cured_share
+from bayesresid.validation import positive
 
 _QUANTITIES = ("survival", "rmst", "quantile", "median")
 #: Smoothing biases the flexible family by about its standard error, too little to be estimated.
@@ -108,7 +108,7 @@ class _Focus:
             return cls("quantile", 0.5, residual)
         if at is None:
             raise DataError(f"The focus {focus!r} needs `at`: a time, or a quantile's probability.")
-        at = positive(at, "at")
+        at = positive("at", at)
         if valid[focus] != "quantile" and at > cohort.follow_up:
             raise DataError(f"at={at:g} is beyond follow-up. Choose up to {cohort.follow_up:g}.")
         return cls(valid[focus], at, residual)

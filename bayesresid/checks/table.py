@@ -52,8 +52,7 @@ def check(result: Result) -> pd.DataFrame:
     if not isinstance(result, Result):
         raise DataError(f"check takes a fitted result, not a {type(result).__name__}.")
     if isinstance(result, GroupedResult):
-        tables = {group: check(each) for group, each in result.components.items()}
-        return CheckTable(pd.concat(tables, names=["group"]))
+        return result.joined(check)
     findings = {"sampler": computation.sampler(result)}
     if result.info.get("prior_only"):
         findings |= dict.fromkeys(_NEED_DATA, does_not_apply("these draws are of the prior alone"))

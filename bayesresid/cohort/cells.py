@@ -22,10 +22,16 @@ def _numeral(decimal: str, thousands: str) -> re.Pattern[str]:
 
 
 _NUMERALS = {".": _numeral(".", ","), ",": _numeral(",", ".")}
+_TO_ONES = str.maketrans("23456789", "1" * 8)
 _TO_PYTHON = {
     mark: str.maketrans({mark: ".", other: None, "−": "-"} | dict.fromkeys(" \xa0\u202f\u2009'’"))
     for mark, other in (".,", ",.")
 }
+
+
+def patterns(cells: Iterable[str]) -> set[str]:
+    """The cells with 1 for each digit but 0. They show the same marks, and are far fewer."""
+    return set("\0".join(cells).translate(_TO_ONES).split("\0"))
 
 
 def marks_of(cell: Any) -> str:

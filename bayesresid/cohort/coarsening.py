@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from bayesresid.cohort.columns import Flags, Floats, Origin, counted, listing, numbers, positive
+from bayesresid.cohort.columns import Flags, Floats, Origin, counted, listing, numbers
 from bayesresid.errors import DataError
+from bayesresid.validation import positive
 
 # How far below a recorded time its unit begins, as a share of the unit.
 _SHIFT = {"down": 0.0, "nearest": 0.5, "up": 1.0}
@@ -83,7 +84,7 @@ class Spans:
 
     def truncate(self, cutoff: Any) -> None:
         """Drop the rows recorded at or beyond the cut-off, and condition the rest on that."""
-        cutoff = positive(cutoff, "truncate_at")
+        cutoff = positive("truncate_at", cutoff)
         self.kept = self.time < cutoff
         if self.resolution is None:
             self.truncation[:] = cutoff
@@ -100,7 +101,7 @@ class Spans:
 
     def censor(self, cutoff: Any) -> None:
         """Of the rows that outlast the cut-off, keep only that they did."""
-        cutoff = positive(cutoff, "censor_at")
+        cutoff = positive("censor_at", cutoff)
         edge = np.full(len(self.time), cutoff)
         if self.resolution is None:
             across = self.kept & self.event & (self.lower < cutoff) & (self.upper > cutoff)

@@ -145,14 +145,6 @@ def as_floats(array: NDArray[Any], argument: str, origin: Origin) -> Floats:
     return result
 
 
-def positive(value: Any, argument: str) -> float:
-    """An option that is one positive, finite number."""
-    is_number = isinstance(value, int | float | np.integer | np.floating)
-    if not is_number or isinstance(value, bool) or not 0 < value < np.inf:
-        raise DataError(f"{argument} must be a positive number, not {value!r}.")
-    return float(value)
-
-
 def check_rows(count: int) -> None:
     if count > MAX_ROWS:
         raise DataError(

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from bayesresid.cohort.cells import BLANKS, decimal_mark, is_ambiguous
+from bayesresid.cohort.cells import BLANKS, decimal_mark, is_ambiguous, patterns
 from bayesresid.cohort.columns import MAX_ROWS, check_rows, fold, listing, positions_of
 from bayesresid.cohort.frames import as_frame
 from bayesresid.cohort.table import Table
@@ -103,30 +103,20 @@ def _read_text(
             )
         encoding = "utf-8-sig" if guess.encoding == "utf_8" else guess.encoding
 
-    def head(separator: str) -> Rows:
-        text = io.TextIOWrapper(io.BytesIO(raw), encoding, newline="")
-        lines = (line.removeprefix("\ufeff") for line in islice(text, _HEAD))
-        return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-
-    # A single column ties on every separator. The comma is last, as it may be the decimal mark.
-    heads = {separator: head(separator) for separator in "\t;|,"}
-    separator = max(heads, key=lambda candidate: _find_header(heads[candidate], wanted)[0])
-    (_, width), position = _find_header(heads[separator], wanted)
+    text = io.TextIOWrapper(io.BytesIO(raw), encoding, newline="")
+    lines = [line.removeprefix("\ufeff") for line in islice(text, _HEAD)]
+    separator, head, width, position = _find_separator(lines, wanted)
     if not width:
         raise DataError(f"{path} is empty. It needs a header and at least one row.")
-    header, *sample = heads[separator][position:]
+    header, *sample = head[position:]
     if not any("".join(row[len(header) :]).strip() for row in sample):
         # Separators that trail some rows make room for cells, but hold none.
         header = [*header, *[""] * (max(map(len, sample), default=0) - len(header))]
 
     hint, mark = (decimal, decimal) if decimal else _decimal_marks(sample, separator)
     # Columns that the parser could misread stay text, until the whole of each has been seen.
-    as_text = {
-        column: object
-        for row in sample
-        for column, cell in enumerate(row)
-        if mark is None and is_ambiguous(cell)
-    }
+    doubtful = sample if mark is None else []
+    as_text = {k: object for row in doubtful for k, cell in enumerate(row) if is_ambiguous(cell)}
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
@@ -162,9 +152,22 @@ def _read_text(
     return Table(_with_header(body, header, position), decimal_hint=hint, may_be_padded=padded)
 
 
+def _find_separator(lines: list[str], wanted: Sequence[str]) -> tuple[str, Rows, int, int]:
+    """The separator that gives the best header, the rows, and that header's width and position."""
+    found = []
+    # A single column ties on every separator. The comma loses, as it may be the decimal mark.
+    for rank, separator in enumerate(",|;\t"):
+        head = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        (names, width), position = _find_header(head, wanted)
+        found.append((names, width, rank, (separator, head, width, position)))
+        if names == len(set(wanted)) > 1:
+            break
+    return max(found)[-1]
+
+
 def _decimal_marks(sample: Rows, separator: str) -> tuple[str | None, str | None]:
     """The decimal mark that the cells show, and the one to parse with; None where in doubt."""
-    cells = {cell for row in sample for cell in row}
+    cells = patterns(cell for row in sample for cell in row)
     shown = decimal_mark(cells)
     unclear = "".join(filter(is_ambiguous, cells))
     if shown == separator and "." in unclear:  # A quoted "1,2" may be a list, and not a number.

@@ -18,11 +18,11 @@ from bayesresid.cohort.columns import (
     factorize,
     fold,
     positions_of,
-    positive,
 )
 from bayesresid.cohort.design import DESIGN_NAMES, Design, design_named
 from bayesresid.cohort.frames import as_frame
 from bayesresid.errors import DataError
+from bayesresid.validation import positive
 
 if TYPE_CHECKING:
     from bayesresid.cohort.table import Table
@@ -263,7 +263,7 @@ def _resolutions(table: Table, name: str, meanings: Mapping[Any, float]) -> Floa
     column = table.values(table.frame[name], labelled=False)
     codes, labels = factorize(column)
     units = {
-        fold(code): positive(unit, f"The resolution of code {code}")
+        fold(code): positive(f"The resolution of code {code}", unit)
         for code, unit in meanings.items()
     }
     resolution = np.array([units.get(fold(label), np.nan) for label in labels])[codes]

@@ -9,7 +9,7 @@ import xarray as xr
 
 from bayesresid.errors import DataError
 from bayesresid.inference.loo import Loo, Units
-from bayesresid.inference.nuts import MAX_RHAT, Sampling, Trace
+from bayesresid.inference.nuts import Sampling, Trace
 from bayesresid.inference.prior import Prior
 from bayesresid.inference.psis import good_k
 from bayesresid.numerics.blocks import blocks_of
@@ -133,7 +133,7 @@ def loo_table(loo: Loo, units: Units) -> xr.Dataset:
 def unmended(name: str, trace: Trace, options: Sampling, loo: Loo | None = None) -> list[str]:
     """What is still wrong after the reruns and refits, each with its next step."""
     found, notes = trace.diagnostics, []
-    if found["r_hat"] > MAX_RHAT or found["ess"] < options.enough_ess:
+    if not options.has_mixed(found["r_hat"], found["ess"]):
         notes.append(
             f"Warning: the chains for {name} have not mixed, even in a run {found['thin']} times "
             f"as long (R-hat {found['r_hat']:.3f}, ESS {found['ess']:.0f}). Raise draws, or "

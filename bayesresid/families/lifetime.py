@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from bayesresid.numerics.arrays import (
     logsumexp,
     namespace,
 )
+from bayesresid.numerics.roots import invert_tail, invert_tail_by_table
 
 # The three terms of which every likelihood is made. None has a unit.
 DENSITY = 0  # t f(t), the density of log T
@@ -92,19 +94,19 @@ class Lifetime(ABC):
 
     def quantile(self, probability: Any) -> np.ndarray:
         """The time by which this share of lifetimes has ended."""
-        return self._invert(lambda each, at: each.log_term(SURVIVAL, at), probability)
+        return invert_tail(partial(self.log_term, SURVIVAL), probability, self.log_mean)
 
     def residual_quantile(self, probability: Any) -> np.ndarray:
         """The time by which this share of residual lifetimes has ended."""
-        return self._invert(lambda each, at: each.log_term(RESIDUAL, at), probability)
+        return invert_tail(partial(self.log_term, RESIDUAL), probability, self.log_mean)
 
     def draw(self, rng: np.random.Generator, size: Any = None) -> np.ndarray:
         """Lifetimes of new cases."""
-        return self.quantile(rng.random(size))
+        return self._draw(partial(self.log_term, SURVIVAL), rng.random(size))
 
     def draw_length_biased(self, rng: np.random.Generator, size: Any = None) -> np.ndarray:
         """Whole lifetimes of prevalent cases, with density t f(t) / μ."""
-        return self._invert(lambda each, at: each.log_biased_survival(at), rng.random(size))
+        return self._draw(self.log_biased_survival, rng.random(size))
 
     @classmethod
     def restore(cls, parameters: dict[str, Array]) -> Self:
@@ -132,10 +134,9 @@ class Lifetime(ABC):
         shown = ", ".join(f"{name}={value}" for name, value in self.parameters.items())
         return f"{type(self).__name__}({shown})"
 
-    def _invert(self, log_tail: Callable[["Lifetime", Array], Array], share: Any) -> np.ndarray:
-        from bayesresid.numerics.roots import invert_tail
-
-        return invert_tail(lambda log_time: log_tail(self, log_time), share, self.log_mean)
+    def _draw(self, log_tail: Callable[[Array], Array], uniform: Any) -> np.ndarray:
+        invert = invert_tail if np.ndim(self.log_mean) else invert_tail_by_table
+        return invert(log_tail, uniform, self.log_mean)
 
 
 def lifetime_named(name: str) -> type[Lifetime]:

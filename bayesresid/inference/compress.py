@@ -53,11 +53,10 @@ class Nodes:
         place[panels.members] = np.arange(len(panels.members))
         place = place[self.original]
         order = np.argsort(place)
-        bounds = np.searchsorted(place[order], np.r_[0, np.cumsum(panels.sizes)])
-        log_time, weight = (
-            each[len(self.kept) :].reshape(len(panels.sizes), -1)
-            for each in (self.rows.log_time, self.rows.weight)
-        )
+        bounds = np.searchsorted(place[order], np.append(0, np.cumsum(panels.sizes)))
+        nodes = self.rows[len(self.kept) :]
+        log_time = nodes.log_time.reshape(len(panels.sizes), -1)
+        weight = nodes.weight.reshape(log_time.shape)
         at_nodes = panels.to_coefficients / np.maximum(panels.to_coefficients[:, :1], 1e-30)
         for k in range(len(panels.sizes)):
             members = order[bounds[k] : bounds[k + 1]]

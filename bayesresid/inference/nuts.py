@@ -12,8 +12,9 @@ from numba import carray, types
 from bayesresid.errors import DataError
 from bayesresid.inference.compiled import LogDensity
 from bayesresid.numerics.jit import compile_c
+from bayesresid.validation import whole_number
 
-MAX_RHAT = 1.01
+_MAX_RHAT = 1.01
 _ATTEMPTS = 4
 _STATISTICS = {
     "diverging": "diverging",
@@ -36,15 +37,10 @@ class Sampling:
     target_accept: float = 0.85
 
     def __post_init__(self) -> None:
-        for name, least in {"draws": 25, "tune": 20, "chains": 1, "cores": 1}.items():
-            value = getattr(self, name)
-            if not (isinstance(value, int | np.integer) and value >= least) and (name, value) != (
-                "cores",
-                None,
-            ):
-                raise DataError(
-                    f"{name} must be a whole number of at least {least}, not {value!r}."
-                )
+        for name, least in {"draws": 25, "tune": 20, "chains": 1}.items():
+            whole_number(name, getattr(self, name), least)
+        if self.cores is not None:
+            whole_number("cores", self.cores, 1)
         if not 0 < self.target_accept < 1:
             raise DataError(f"target_accept must lie between 0 and 1, not {self.target_accept!r}.")
 
@@ -65,9 +61,8 @@ class Sampling:
     def total(self) -> int:
         return self.draws * self.chains
 
-    @property
-    def enough_ess(self) -> float:
-        return min(400, self.total / 8)
+    def has_mixed(self, r_hat: float, ess: float) -> bool:
+        return r_hat <= _MAX_RHAT and ess >= min(400, self.total / 8)
 
 
 @dataclass(frozen=True)
@@ -97,7 +92,7 @@ def sample(
         divergences = int(statistics["diverging"].sum())
         points = density.origin + positions[:, ::thin].reshape(options.total, -1) @ density.basis
         rhat, ess = convergence(watched(points).T.reshape(-1, options.chains, options.draws))
-        mixed = rhat <= MAX_RHAT and ess >= options.enough_ess
+        mixed = options.has_mixed(rhat, ess)
         if (mixed and not divergences) or attempt == _ATTEMPTS - 1:
             break
         if divergences:

@@ -12,7 +12,6 @@ from bayesresid.errors import DataError
 
 _Z = NormalDist().inv_cdf(0.975)
 _DEFAULT_LOG_MEAN_SD = 1.5
-_DEFAULT_CONCENTRATION = {"flexible": 2.0}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,7 +88,8 @@ class Prior:
     def log_time_ratio_sd(self) -> float:
         return math.log(self.time_ratio) / _Z
 
-    def concentrations(self, names: list[str]) -> np.ndarray:
+    def concentrations(self, names: list[str], *, mixture: bool = False) -> np.ndarray:
+        """The Dirichlet prior of these families' weights, in a stack or in a mixture."""
         given = {} if self.concentration is None else self.concentration
         if not isinstance(given, Mapping):
             return np.full(len(names), float(given))
@@ -98,9 +98,8 @@ class Prior:
                 f"The prior has a concentration for {unknown[0]!r}, which is not among the "
                 f"families: {', '.join(names)}."
             )
-        return np.array(
-            [(_DEFAULT_CONCENTRATION | dict(given)).get(name, 0.5) for name in names], float
-        )
+        usual = {name: 2.0 if mixture or name == "flexible" else 0.5 for name in names}
+        return np.array([given.get(name, usual[name]) for name in names], float)
 
 
 def _logit(share: float) -> float:

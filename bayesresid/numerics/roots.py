@@ -7,6 +7,7 @@ import numpy as np
 
 _MAX_STEPS = 200
 _TOLERANCE = 1e-11
+_TABLE = 30_000
 
 
 def invert_tail(log_tail: Callable[[Any], Any], probability: Any, log_guess: Any) -> np.ndarray:
@@ -45,3 +46,22 @@ def invert_tail(log_tail: Callable[[Any], Any], probability: Any, log_guess: Any
         time = np.where(np.isnan(miss), np.nan, np.where(low > 700, np.inf, np.exp(point)))
     edge = np.select([probability == 0, probability == 1], [0.0, np.inf], np.nan)
     return np.where(inside, time, edge)
+
+
+def invert_tail_by_table(
+    log_tail: Callable[[Any], Any], probability: Any, log_guess: Any
+) -> np.ndarray:
+    """`invert_tail` for one distribution, quicker for very many probabilities and less exact.
+
+    Lines on the same scales join a table of exact points, close enough for random draws.
+    """
+    if np.size(probability) < 3 * _TABLE:
+        return invert_tail(log_tail, probability, log_guess)
+    # The quantiles that frame the table crowd its points wherever the distribution is dense.
+    frame = np.linspace(0, 1, 101).clip(1e-12, 1 - 1e-12)
+    log_frame = np.log(invert_tail(log_tail, frame, log_guess).clip(1e-300, 1e300))
+    log_times = np.interp(np.linspace(0, 100, _TABLE), np.arange(101), log_frame)
+    with np.errstate(divide="ignore"):
+        table = np.log(np.maximum(-log_tail(log_times), 1e-300))
+        wanted = np.log(-np.log1p(-probability))
+    return np.exp(np.interp(wanted, table, log_times))

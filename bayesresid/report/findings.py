@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayesresid.families import Lifetime
 from bayesresid.report.overlays import Overlay, overlays
+from bayesresid.results.arguments import as_profiles
 from bayesresid.results.groups import GroupedResult
 from bayesresid.results.result import Result
 
@@ -148,7 +149,7 @@ class Findings:
         """Each group, or else each row of `newdata`, against the first."""
         sides: dict[Any, Any] = {group: group for group in self.groups}
         if not sides and self.newdata is not None:
-            frame = pd.DataFrame(self.newdata)
+            frame = as_profiles(self.newdata)
             sides = {label: frame.iloc[[row]] for row, label in enumerate(frame.index)}
         if len(sides) < 2:
             return None
@@ -180,8 +181,7 @@ class Findings:
         ]
 
     def by_group(self, table_of: Callable[[Any], pd.DataFrame]) -> pd.DataFrame:
-        tables = {group: table_of(fit) for group, fit in self.fits.items()}
-        return pd.concat(tables, names=["group"]) if self.groups else tables[""]
+        return self.result.joined(table_of) if self.groups else table_of(self.result)
 
     def _survival(self, times: Any, **options: Any) -> pd.DataFrame:
         return self.result.survival(times, ci_prob=self.ci_prob, **options)

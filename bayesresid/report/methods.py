@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesresid.cohort import Design
 from bayesresid.inference.models.cohort import CURE_SLOPE_SD
-from bayesresid.inference.models.mixture import MixtureSpace
+from bayesresid.inference.models.smooth_hazard import TAIL_SD
 from bayesresid.inference.prior import Prior
 from bayesresid.report.findings import Findings
 from bayesresid.results.display import number
@@ -115,20 +115,15 @@ def _priors(found: Findings) -> Iterator[str]:
     if sample.cure is not None:
         yield f"Standardised log odds ratios of cure were normal, with SD {CURE_SLOPE_SD:g}."
     if "flexible" in names:
+        tail = f", and time after follow-up was stretched by a log-normal factor (SD {TAIL_SD:g})"
         yield (
-            "The flexible log hazard followed a Gaussian process with SD "
-            f"{prior.roughness:g} about a linear trend in log time."
+            "The flexible log hazard followed a Gaussian process about a linear trend in log time, "
+            f"with an SD of up to {prior.roughness:g}{tail * (sample.stretch is None)}."
         )
     if len(names) > 1:
-        concentration = ", ".join(f"{each:g}" for each in _concentration(fit, prior))
+        alphas = prior.concentrations(names, mixture=fit.kind == "mixture")
+        concentration = ", ".join(f"{each:g}" for each in alphas)
         yield f"The weights, in the order above, had a Dirichlet({concentration}) prior."
-
-
-def _concentration(fit: Any, prior: Prior) -> np.ndarray:
-    if fit.kind != "mixture":
-        return prior.concentrations(_names(fit))
-    families = [type(each) for each in fit.ensemble.parts[0].lifetime.components]
-    return MixtureSpace(families, prior, fit.cohort).data["concentration"]
 
 
 def _sampling(found: Findings) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesresid.cohort.frames import as_frame
 from bayesresid.errors import DataError
 from bayesresid.results import curves
 from bayesresid.results.curves import Curve
@@ -26,13 +27,10 @@ def as_numbers(given: Any, name: str, below: float = np.inf) -> np.ndarray:
     return numbers
 
 
-def as_frame(newdata: Any) -> pd.DataFrame:
-    if isinstance(newdata, Mapping) and all(np.ndim(each) == 0 for each in newdata.values()):
-        newdata = [newdata]
-    try:
-        frame = newdata.to_pandas() if hasattr(newdata, "to_pandas") else pd.DataFrame(newdata)
-    except ValueError as error:
-        raise DataError(f"newdata must be a table or a dict of covariate values: {error}") from None
+def as_profiles(newdata: Any) -> pd.DataFrame:
+    """A row a curve, each with a label of its own."""
+    is_records = isinstance(newdata, list) and all(isinstance(each, Mapping) for each in newdata)
+    frame = as_frame(pd.DataFrame(newdata) if is_records else newdata, "newdata")
     if frame.empty:
         raise DataError("newdata has no rows.")
     return (

@@ -50,6 +50,11 @@ class GroupedResult(Result):
     def loo(self) -> dict[str, Any]:
         return {group: result.loo() for group, result in self.components.items()}
 
+    def joined(self, table_of: Callable[[Any], Any]) -> Any:
+        """The groups' tables one under another, with `group` as the first level of the index."""
+        tables = {group: table_of(each) for group, each in self.components.items()}
+        return type(next(iter(tables.values())))(pd.concat(tables, names=["group"]))
+
     @property
     def has_intervals(self) -> bool:
         return self._first.has_intervals
@@ -88,10 +93,7 @@ class GroupedResult(Result):
     def _each(self, method: str, **options: Any) -> Any:
         if not hasattr(self._first, method):
             raise DataError(f"{self._first.method} has no {method}().")
-        tables = {
-            group: getattr(each, method)(**options) for group, each in self.components.items()
-        }
-        return type(next(iter(tables.values())))(pd.concat(tables, names=["group"]))
+        return self.joined(lambda each: getattr(each, method)(**options))
 
 
 def fit_groups(

@@ -16,7 +16,7 @@ from bayesresid.errors import DataError
 from bayesresid.observation.likelihood import SurvivalModel
 from bayesresid.observation.sample import Sample
 from bayesresid.results import curves, display
-from bayesresid.results.arguments import as_frame, as_numbers, round_grid
+from bayesresid.results.arguments import as_numbers, as_profiles, round_grid
 from bayesresid.results.curves import Curve, Quantity, Values
 from bayesresid.results.ensemble import Ensemble
 from bayesresid.results.population import for_population, for_profile
@@ -215,7 +215,7 @@ class Result:
             return {None: self._population}
         if not self.sample.has_covariates:
             raise DataError('newdata needs a result with covariates. Fit with formula="...".')
-        frame = as_frame(newdata)
+        frame = as_profiles(newdata)
         matrices, found = self.sample.predictors(frame), {}
         for row, label in enumerate(frame.index):
             columns = [None if each is None else each[:, row : row + 1] for each in matrices]

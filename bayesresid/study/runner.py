@@ -14,6 +14,7 @@ from bayesresid.study.replicate import run_replicate
 from bayesresid.study.result import FILES, StudyResult
 from bayesresid.study.spec import Study, read_study
 from bayesresid.study.store import STORE, Store, open_store
+from bayesresid.validation import whole_number
 
 
 def run_study(
@@ -42,8 +43,8 @@ def run_study(
     ...     run_study(spec, folder, cores=1).replicates["replicate"].tolist()
     [1, 2, 3]
     """
-    if not (cores is None or (isinstance(cores, int) and cores >= 1)):
-        raise DataError(f"cores is a whole number from 1 up, not {cores!r}.")
+    if cores is not None:
+        whole_number("cores", cores, 1)
     if cores is not None and scheduler is not None:
         raise DataError("Give cores or scheduler, not both: a cluster has its own workers.")
     study, folder = read_study(spec), Path(out)

@@ -1,7 +1,7 @@
 """Cohorts drawn from a known lifetime distribution."""
 
 from collections.abc import Callable
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from bayesresid.errors import DataError
 from bayesresid.families import Lifetime
 from bayesresid.seeds import resolve_seed
 from bayesresid.study.resampled import Resampled
+from bayesresid.validation import one_of, positive, whole_number
 
 type Function = Callable[[np.ndarray], np.ndarray]
 
@@ -136,15 +137,12 @@ def _one_lifetime(given: Lifetime | ArrayLike) -> Lifetime:
 
 
 def _check_numbers(n: Any, censoring: Any, kind: Any, follow_up: Any, cured: Any) -> None:
-    if isinstance(n, bool) or not isinstance(n, Integral) or n < 1:
-        raise DataError(f"n is a whole number of people from 1 up, not {n!r}.")
-    check_rows(int(n))
+    check_rows(whole_number("n", n, 1))
     for name, share in (("censoring", censoring), ("cured", cured)):
         if not (isinstance(share, Real) and 0 <= float(share) < 1):
             raise DataError(f"{name} is a share from 0 to below 1, such as 0.3, not {share!r}.")
-    if kind not in ("random", "administrative"):
-        raise DataError(f'censoring_kind is "random" or "administrative", not {kind!r}.')
-    if not (follow_up is None or (isinstance(follow_up, Real) and 0 < float(follow_up) < np.inf)):
-        raise DataError(f"follow_up is a finite time above 0, not {follow_up!r}.")
+    one_of("censoring_kind", kind, ("random", "administrative"))
+    if follow_up is not None:
+        positive("follow_up", follow_up)
     if cured and not censoring and follow_up is None:
         raise DataError("The cured would be followed for ever. Give censoring or follow_up.")

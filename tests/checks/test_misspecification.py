@@ -94,7 +94,7 @@ def test_a_rising_density_is_rejected_with_the_shape_on_its_bound(rng):
 
 
 def test_the_plot_shows_the_curve_and_keeps_the_unit_as_text(rng):
-    data = cohort(WEIBULL, 200, rng)
+    data = cohort(WEIBULL, 1000, rng)
     test = br.misspecification_test(br.Cohort(data.time, data.event, unit="$^$"), "exponential")
     ax = test.plot(Figure().subplots())
     ax.figure.draw_without_rendering()

@@ -217,3 +217,10 @@ def test_arrays_and_formula_names_need_no_heavy_import():
         "print({'pandas', 'xarray', 'formulaic', 'scipy', 'pymc'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_follow_up_runs_from_onset_only_where_the_design_uses_it():
+    cohort = Cohort([1, 3], [1, 0], time_before=[6, 2])
+    assert cohort.follow_up == 3
+    assert cohort.with_design("length-biased").follow_up == 7
+    assert "up to 7 from onset" in cohort.with_design("length-biased").describe()

@@ -2,6 +2,7 @@ from dataclasses import astuple
 
 import numpy as np
 import pytest
+from brute_force import prevalent_cases
 
 from bayesresid.nonparametric.stationarity import backward_forward_test, rising_density_test
 
@@ -20,10 +21,7 @@ FOLLOW_UPS = {
 
 def prevalent(rng, n, growth=0.0):
     """Backward and forward times of those alive at time 0, from onsets over the 40 units before."""
-    ago = rng.uniform(0, 40, 30 * n)
-    lifetime = 10 * rng.weibull(2, ago.size)
-    alive = (lifetime > ago) & (rng.random(ago.size) < np.exp(-growth * ago))
-    return ago[alive][:n], (lifetime - ago)[alive][:n]
+    return prevalent_cases(lambda size: 10 * rng.weibull(2, size), n, rng, 40, growth)
 
 
 def followed(rng, forward, follow_up, rounding):

@@ -52,6 +52,11 @@ def stored(folder):
         return {each.key: each.seconds for each in store.records()}
 
 
+def under_way(keys):
+    """Workers finish in any order, so one truth can be well ahead of the other."""
+    return len(keys) >= 8 and len({truth for truth, *_ in keys}) == 2
+
+
 @pytest.fixture
 def no_plots(monkeypatch):
     monkeypatch.setattr("bayesresid.study.result.figures", lambda *tables: [])
@@ -95,7 +100,7 @@ def test_a_killed_study_resumes_to_the_same_tables(workers, unbroken, tmp_path, 
     arguments = json.dumps({"spec": long, "out": str(tmp_path), **workers})
     with subprocess.Popen([sys.executable, "-c", call, arguments], start_new_session=True) as study:
         try:
-            while not (tmp_path / STORE).exists() or len(stored(tmp_path)) < 8:
+            while not (tmp_path / STORE).exists() or not under_way(stored(tmp_path)):
                 assert study.poll() is None
                 time.sleep(0.02)
         finally:
@@ -108,6 +113,17 @@ def test_a_killed_study_resumes_to_the_same_tables(workers, unbroken, tmp_path, 
     br.run_study(SPEC, tmp_path, **workers)
     assert tables_in(tmp_path) == tables_in(unbroken[1])
     assert before.items() <= stored(tmp_path).items()
+
+
+@pytest.mark.parametrize("workers", [2, "dask"], indirect=True)
+def test_sampled_fits_do_not_depend_on_the_workers(workers, tmp_path, no_plots):
+    options = {"families": ["weibull", "flexible"], "chains": 2, "draws": 100, "tune": 100}
+    sampled = ("estimators", {"stack": {"method": "stack", "options": options}}), ("reference", [])
+    half, whole = (changed(*sampled, ("settings", 0, "replicates", count)) for count in (1, 2))
+    br.run_study(whole, tmp_path / "unbroken", cores=1)
+    br.run_study(half, tmp_path / "resumed", cores=1)
+    assert not br.run_study(whole, tmp_path / "resumed", **workers).replicates["failed"].any()
+    assert tables_in(tmp_path / "resumed") == tables_in(tmp_path / "unbroken")
 
 
 def test_more_replicates_resume_and_repeat_nothing(unbroken, tmp_path, monkeypatch, no_plots):

@@ -94,7 +94,7 @@ def test_the_demo_loses_some_people_before_the_end():
         ({"censoring": 30}, "such as 0.3"),
         ({"censoring": "0.3"}, "such as 0.3"),
         ({"censoring_kind": "fixed"}, "administrative"),
-        ({"follow_up": 0}, "above 0"),
+        ({"follow_up": 0}, "follow_up must be a positive number"),
         ({"follow_up": 1e-9}, "were censored"),
         ({"design": "sideways"}, "The designs are"),
         ({"cured": 0.2}, "for ever"),
@@ -113,3 +113,20 @@ def test_the_demo_loses_some_people_before_the_end():
 def test_bad_arguments_are_refused(change, message):
     with pytest.raises(br.DataError, match=message):
         br.simulate(**{"lifetime": WEIBULL, "n": 20, "random_seed": 1} | change)
+
+
+@pytest.mark.parametrize(
+    "lifetime",
+    [
+        br.Weibull(0.3, 1),
+        br.LogLogistic(1.2, 1),
+        br.Mixture([br.Gamma(50, mean=1), br.LogNormal(0.1, mean=30)], [0.955, 0.045]),
+    ],
+)
+def test_many_draws_at_once_are_the_quantiles_of_their_uniforms(lifetime):
+    uniform = np.random.default_rng(1).random(100_000)
+    plain = lifetime.draw(np.random.default_rng(1), len(uniform))
+    biased = lifetime.draw_length_biased(np.random.default_rng(1), len(uniform))
+    np.testing.assert_allclose(lifetime.survival(plain), 1 - uniform, atol=5e-5)
+    tails = np.exp(lifetime.log_biased_survival(np.log(biased)))
+    np.testing.assert_allclose(tails, 1 - uniform, atol=5e-5)

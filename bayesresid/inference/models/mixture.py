@@ -22,7 +22,6 @@ from bayesresid.inference.models.weights import dirichlet, dirichlet_data, simpl
 from bayesresid.inference.prior import Prior
 from bayesresid.numerics.arrays import Array, namespace
 
-_DEFAULT_CONCENTRATION = 2.0
 #: A component's logit Gini is the prior's centre, plus a shared normal term, plus one of its own.
 #: The first has this many times the prior's sd.
 _SHARED_GINI, _OWN_GINI_SD = 1.6, 0.45
@@ -42,9 +41,7 @@ class MixtureSpace(Space):
     def __init__(self, families: list[type[Family]], prior: Prior, cohort: Cohort) -> None:
         count = len(families)
         self.families, self.structure = families, ("mixture", *map(graph_class, families))
-        concentration = np.full(count, _DEFAULT_CONCENTRATION)
-        if prior.concentration is not None:
-            concentration = prior.concentrations([family.name for family in families])
+        concentration = prior.concentrations([family.name for family in families], mixture=True)
         self.data = shared_prior(prior, cohort) | {
             "tilt": tilt(cohort),
             "has_shape": np.array([family.shapes > 0 for family in families], float),
