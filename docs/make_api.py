@@ -39,7 +39,7 @@ TOPICS = {
 INTERNAL = {
     *("Result.curves", "Result.sections", "Result.of_models", "StudyResult.of", "Prior.log_mean"),
     *("Lifetime.log_term", "Lifetime.log_biased_survival", "Lifetime.relabelled"),
-    *("Lifetime.restore", "Flexible.logit_gini"),
+    *("Lifetime.restore", "Flexible.logit_gini", "Cohort.replace"),
 }
 _WIDTH = 88
 

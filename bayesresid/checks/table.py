@@ -10,7 +10,6 @@ from bayesresid.checks import computation, follow_up, misfit
 from bayesresid.checks.finding import Finding, does_not_apply
 from bayesresid.checks.sensitivity import prior_influence
 from bayesresid.checks.stationarity import stationarity
-from bayesresid.cohort import Cohort
 from bayesresid.errors import DataError
 from bayesresid.observation.sample import Sample
 from bayesresid.results.groups import GroupedResult
@@ -88,5 +87,5 @@ def _at_most(sample: Sample, rows: int, rng: np.random.Generator) -> Sample:
         return sample
     # People are drawn, since some rows of a table of counts would be no sample of them.
     counts = rng.binomial(cohort.counts.astype(int), rows / cohort.size)
-    thinned = Cohort.from_state(cohort.__getstate__() | {"counts": counts.astype(float)})
+    thinned = cohort.replace(counts=counts.astype(float))
     return replace(sample, cohort=thinned.take(counts > 0))

@@ -52,9 +52,8 @@ def demo(options: Options) -> int:
     defaults: Options = {"title": "A simulated dementia-like cohort", "random_seed": 1}
     options = defaults | {"out": unused} | options
     outputs.check_writable(options["out"])
-    state = demo_cohort(random_seed=options["random_seed"]).__getstate__()
     # The note goes wherever the cohort does, so the saved fit carries it too.
-    cohort = br.Cohort.from_state(state | {"notes": ("The data are simulated.",)})
+    cohort = demo_cohort(options["random_seed"]).replace(notes=("The data are simulated.",))
     median = DEMO_LIFETIME.quantile(0.5).item()
     print(
         f"SIMULATED DATA: nobody in this cohort is real. The true median is {median:.2f} years.\n"

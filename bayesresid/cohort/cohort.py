@@ -253,7 +253,11 @@ class Cohort:
                 "entry, with the time before entry as time_before=."
             )
         designs = np.where(known, target, self.design).astype(np.int8)
-        return self.from_state(self.__getstate__() | {"design": designs})
+        return self.replace(design=designs)
+
+    def replace(self, **state: Any) -> Cohort:
+        """A copy with these attributes, which are not checked."""
+        return self.from_state(self.__getstate__() | state)
 
     def describe(self) -> str:
         """How the data were read, in a few sentences."""

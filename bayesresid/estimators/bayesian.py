@@ -122,10 +122,8 @@ def by_chain(variables: dict[str, Any], options: Sampling, **coords: Any) -> xr.
 
 
 def loo_table(loo: Loo, units: Units) -> xr.Dataset:
-    variables = {
-        "elpd": ("unit", units.spread(loo.elpd)),
-        "pareto_k": ("unit", units.spread(loo.pareto_k, smooth=False).astype(np.float32)),
-    }
+    elpd, pareto_k = units.spread(loo)
+    variables = {"elpd": ("unit", elpd), "pareto_k": ("unit", pareto_k.astype(np.float32))}
     p_loo = float(units.counts @ (loo.in_sample - loo.elpd))
     return xr.Dataset(variables, attrs={"p_loo": p_loo, "draws": loo.draws})
 

@@ -54,12 +54,9 @@ class Job:
                 Compressor(sample.rows[:1].weighted(np.zeros(1))),
                 None,
             )
-        data, cluster = compressor_of(sample.rows), sample.cohort.cluster
+        data = compressor_of(sample.rows)
         knots = tuple(sorted(knot for space in spaces for knot in space.knots))
-        units = (
-            Units.people(data, knots) if cluster is None else Units.clusters(sample.rows, cluster)
-        )
-        return cls(sample, prior, options, seed, data, units)
+        return cls(sample, prior, options, seed, data, Units.of(data, knots, sample.cohort.cluster))
 
     def rng(self, name: str) -> np.random.Generator:
         """A stream for each name, so that a family's draws do not depend on its company."""

@@ -220,6 +220,7 @@ def _weigh(
         lambda draws, block: _mixed(weights[draws], held_out[:, block]),
         len(weights),
         len(units.counts),
+        options.cores,
     )
     in_sample = _mixed(weights.mean(0), np.array([each.in_sample for each in loos]))
     pareto_k = np.max([own.pareto_k, *(each.pareto_k for each in loos)], axis=0)

@@ -6,9 +6,11 @@ within a panel of log times, the Gauss rule of the rows' own distribution sums i
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array, eye_array
 
 from bayesresid.observation.rows import Rows
 
@@ -49,9 +51,7 @@ class Nodes:
     def each_panel(self) -> Iterator[Panel]:
         if (panels := self.panels) is None:
             return
-        place = np.full(len(self.kept) + len(panels.members), -1)
-        place[panels.members] = np.arange(len(panels.members))
-        place = place[self.original]
+        place = self._places - len(self.kept)
         order = np.argsort(place)
         bounds = np.searchsorted(place[order], np.append(0, np.cumsum(panels.sizes)))
         nodes = self.rows[len(self.kept) :]
@@ -63,20 +63,36 @@ class Nodes:
             at_members = panels.polynomials[:, place[members]]
             yield Panel(log_time[k], weight[k], members, at_nodes[k], at_members)
 
-    def spread(self, values: np.ndarray, *, smooth: bool = True) -> np.ndarray:
-        """Values at the nodes, carried to the original rows; if not smooth, a panel's largest."""
-        if self.panels is None:
-            return values[self.original]
-        panels, distinct = self.panels, np.empty(len(self.kept) + len(self.panels.members))
-        distinct[self.kept] = values[: len(self.kept)]
-        at_nodes = values[len(self.kept) :].reshape(len(panels.sizes), -1)
-        if smooth:
-            coefficients = np.einsum("pdn,pn->dp", panels.to_coefficients, at_nodes)
-            pairs = zip(coefficients, panels.polynomials, strict=True)
-            distinct[panels.members] = sum(np.repeat(c, panels.sizes) * p for c, p in pairs)
-        else:
-            distinct[panels.members] = np.repeat(at_nodes.max(1), panels.sizes)
-        return distinct[self.original]
+    @cached_property
+    def interpolation(self) -> csr_array:
+        """The matrix that carries the values of a smooth function at the nodes to each row."""
+        count = len(self.kept)
+        if (panels := self.panels) is None:
+            return eye_array(count, format="csr")[self.original]
+        order = len(panels.polynomials)
+        entries = np.empty((len(panels.members), order))
+        for k, stop in enumerate(np.cumsum(panels.sizes)):
+            run = slice(stop - panels.sizes[k], stop)
+            entries[run] = panels.polynomials[:, run].T @ panels.to_coefficients[k]
+        nodes = np.arange(count, len(self.rows), dtype=np.int32).reshape(-1, order)
+        columns = np.r_[np.arange(count, dtype=np.int32), np.repeat(nodes, panels.sizes, 0).ravel()]
+        starts = np.r_[0:count, count : len(columns) + 1 : order].astype(np.int32)
+        matrix = csr_array((np.r_[np.ones(count), entries.ravel()], columns, starts))
+        return matrix[self._places]
+
+    def largest(self, values: np.ndarray) -> np.ndarray:
+        """For each row, the largest of the values at the nodes that stand for it."""
+        matrix = self.interpolation
+        return np.maximum.reduceat(values[matrix.indices], matrix.indptr[:-1])
+
+    @cached_property
+    def _places(self) -> np.ndarray:
+        """Where each row is, among the distinct rows that are kept and then the panels' members."""
+        assert self.panels is not None
+        listed = np.r_[self.kept, self.panels.members]
+        places = np.empty_like(listed)
+        places[listed] = np.arange(len(listed))
+        return places[self.original]
 
 
 class Compressor:

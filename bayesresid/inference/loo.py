@@ -1,12 +1,14 @@
 """Leave-one-out predictive densities, by importance sampling or, where that fails, by refitting."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
+from joblib import Parallel, delayed
 from scipy.optimize import brentq
+from scipy.sparse import csr_array
 from scipy.special import expit
 
 from bayesresid.inference import nuts
@@ -24,52 +26,57 @@ _BUDGET = 10_000_000
 _FEWEST_DRAWS = 400
 #: Units are evaluated in runs of up to this many, which is enough for the kernel to tabulate.
 _RUN = 5000
+#: Log ratios within this range have no tail to smooth. Among very many units, some would seem to.
+_NARROW = 0.5
 
 
 @dataclass(frozen=True)
 class Units:
     """What is left out in turn: one person of a node or, in a survey, one whole cluster."""
 
-    rows: Rows
-    nodes: Nodes | None = None
-    #: In a survey, where each cluster's rows start, and where the last one's end.
-    bounds: np.ndarray | None = None
+    nodes: Nodes
+    #: In a survey, the weight that each cluster puts on each node.
+    clusters: csr_array | None = None
 
     @classmethod
-    def people(cls, data: Compressor, knots: tuple[float, ...] = ()) -> Self:
+    def of(cls, data: Compressor, knots: tuple[float, ...], cluster: np.ndarray | None) -> Self:
         panels = int(np.clip(np.sum(data.rows.weight) ** (1 / 3), 6, 24))
         nodes = data.nodes(panels, 3 if knots else 4, knots)
-        return cls(nodes.rows, nodes=nodes)
-
-    @classmethod
-    def clusters(cls, rows: Rows, cluster: np.ndarray) -> Self:
-        sizes = np.unique(cluster, return_counts=True)[1]
-        return cls(rows[np.argsort(cluster, kind="stable")], bounds=np.r_[0, np.cumsum(sizes)])
+        if cluster is None:
+            return cls(nodes)
+        places = np.unique(cluster, return_inverse=True)[1], np.arange(len(cluster))
+        return cls(nodes, csr_array((data.rows.weight, places)) @ nodes.interpolation)
 
     @property
     def counts(self) -> np.ndarray:
         """How many units each one stands for."""
-        return self.rows.weight if self.bounds is None else np.ones(len(self.bounds) - 1)
+        return self.nodes.rows.weight if self.clusters is None else np.ones(self.clusters.shape[0])
 
     def log_likelihood(self, draws: SurvivalModel, units: slice) -> np.ndarray:
-        bounds = None if self.bounds is None else self.bounds[units.start : units.stop + 1]
-        rows = self.rows[units if bounds is None else slice(bounds[0], bounds[-1])]
-        blocks = (draws[each].log_likelihood(rows) for each in blocks_of(len(draws), len(rows)))
-        if bounds is not None:
-            blocks = (np.add.reduceat(b * rows.weight, bounds[:-1] - bounds[0], 1) for b in blocks)
-        return np.vstack(list(blocks))
+        rows = self.nodes.rows
+        if self.clusters is None:
+            return np.vstack(list(_by_block(draws, rows[units])))
+        used = np.unique(self.clusters[units].indices)
+        weights = self.clusters[units][:, used].T
+        return np.vstack([each @ weights for each in _by_block(draws, rows[used])])
 
     def without(self, unit: int) -> Rows:
-        weight = self.rows.weight.copy()
-        if self.bounds is None:
+        weight = self.nodes.rows.weight.copy()
+        if self.clusters is None:
             weight[unit] = max(weight[unit] - 1, 0)
         else:
-            weight[self.bounds[unit] : self.bounds[unit + 1]] = 0
-        return self.rows.weighted(weight)
+            weight -= self.clusters[[unit]].toarray()[0]
+        return self.nodes.rows.weighted(np.where(np.abs(weight) < 1e-9, 0.0, weight))
 
-    def spread(self, values: np.ndarray, *, smooth: bool = True) -> np.ndarray:
-        """One value for each row of the cohort, or for each cluster."""
-        return values if self.nodes is None else self.nodes.spread(values, smooth=smooth)
+    def spread(self, loo: "Loo") -> tuple[np.ndarray, np.ndarray]:
+        """The ELPD and the Pareto k of each row of the cohort, or of each cluster."""
+        if self.clusters is not None:
+            return loo.elpd, loo.pareto_k
+        return self.nodes.interpolation @ loo.elpd, self.nodes.largest(loo.pareto_k)
+
+
+def _by_block(draws: SurvivalModel, rows: Rows) -> Iterator[np.ndarray]:
+    return (draws[each].log_likelihood(rows) for each in blocks_of(len(draws), len(rows)))
 
 
 @dataclass(frozen=True)
@@ -84,17 +91,35 @@ class Loo:
 
 
 def importance_loo(
-    log_likelihood: Callable[[slice, slice], np.ndarray], draws: int, units: int
+    log_likelihood: Callable[[slice, slice], np.ndarray], draws: int, units: int, cores: int | None
 ) -> Loo:
-    """PSIS on `log_likelihood(draws, units)`, a block of units at a time."""
+    """PSIS on `log_likelihood(draws, units)`, a run of units at a time."""
     thinned = slice(0, draws, max(1, draws // max(_FEWEST_DRAWS, _BUDGET // units)))
-    used = len(range(draws)[thinned])
-    parts = []
-    for start, stop in pairwise(np.linspace(0, units, -(-units // _RUN) + 1).astype(int)):
-        run = log_likelihood(thinned, slice(start, stop))
-        parts += [psis_loo(run[:, block]) for block in blocks_of(stop - start, used)]
-    elpd, pareto_k, in_sample = np.hstack(parts)
+    used, runs = len(range(draws)[thinned]), -(-units // _RUN)
+
+    def score(start: int, stop: int) -> np.ndarray:
+        values = log_likelihood(thinned, slice(start, stop))
+        blocks = blocks_of(stop - start, used)
+        return np.hstack([_score(values[:, block], _NARROW * (runs > 1)) for block in blocks])
+
+    bounds = pairwise(np.linspace(0, units, runs + 1).astype(int))
+    threads = Parallel(cores or -1 if runs > 1 else 1, backend="threading")
+    elpd, pareto_k, in_sample = np.hstack(threads(delayed(score)(*each) for each in bounds))
     return Loo(elpd, pareto_k, in_sample, used)
+
+
+def _score(log_likelihood: np.ndarray, narrow: float) -> np.ndarray:
+    """As `psis_loo`. A unit whose ratios are `narrow` is not smoothed, and has a Pareto k of 0."""
+    top = log_likelihood.max(0)
+    wide = ~(log_likelihood.min(0) > top - narrow)
+    if wide.all():
+        return psis_loo(log_likelihood)
+    with np.errstate(all="ignore"):  # in the wide units alone
+        relative = np.exp(log_likelihood - top)
+        elpd, in_sample = top - np.log((1 / relative).mean(0)), top + np.log(relative.mean(0))
+    scores = np.array([elpd, np.zeros(len(top)), in_sample])
+    scores[:, wide] = psis_loo(log_likelihood[:, wide])
+    return scores
 
 
 def leave_one_out(
@@ -105,6 +130,7 @@ def leave_one_out(
         lambda draws, block: units.log_likelihood(posterior.draws[draws], block),
         len(posterior.draws),
         len(units.counts),
+        options.cores,
     )
     doubtful = np.flatnonzero(~(loo.pareto_k <= good_k(loo.draws)) & (units.counts > 0))
     doubtful = doubtful[np.argsort(-loo.pareto_k[doubtful])][:MAX_REFITS]
@@ -112,7 +138,7 @@ def leave_one_out(
         posterior.model.space.caution
     )
     for unit in doubtful.tolist():
-        model = posterior.model.on(units.without(unit))
+        model = posterior.on(units.without(unit))
         density = model.density().viewed(posterior.whitened.origin, posterior.whitened.basis)
         points = nuts.sample(density, shorter, rng, watcher(model)).points
         without, including = (

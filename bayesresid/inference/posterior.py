@@ -10,9 +10,11 @@ from bayesresid.families.lifetime import SURVIVAL
 from bayesresid.inference import nuts
 from bayesresid.inference.compiled import LogDensity, split
 from bayesresid.inference.compress import Compressor
+from bayesresid.inference.compress_covariates import compressor_of
 from bayesresid.inference.models.cohort import CohortModel
 from bayesresid.inference.newton import Mode, maximise, whitening
 from bayesresid.observation.likelihood import SurvivalModel
+from bayesresid.observation.rows import Rows
 
 #: Stand-ins aim at this share of their tolerance, since failing at the draws costs another run.
 _AIM = 0.6
@@ -29,6 +31,13 @@ class Posterior:
     whitened: LogDensity
     trace: nuts.Trace
     draws: SurvivalModel
+    level: int
+
+    def on(self, rows: Rows) -> CohortModel:
+        """The model on slightly different rows, or with covariates on stand-ins like its own."""
+        if rows.predictors is None or rows.weight.min() < 0:
+            return self.model.on(rows)
+        return on_stand_ins(self.model, compressor_of(rows), self.level, self.whitened.origin)
 
 
 def on_stand_ins(
@@ -100,7 +109,7 @@ def sample_posterior(
         error = float(np.std(compression_error(model, data, level, probes)))
         if error < data.tolerance:
             trace.diagnostics.update(nodes=len(model.rows), compression_error=error)
-            return Posterior(model, whitened, trace, model.at(trace.points))
+            return Posterior(model, whitened, trace, model.at(trace.points), level)
         while error >= _AIM * data.tolerance:
             level += 1
             model = on_stand_ins(model, data, level, mode.point)

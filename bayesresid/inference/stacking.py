@@ -38,7 +38,8 @@ def merge_units(model: WeightsModel, width: float) -> WeightsModel:
 
     The likelihood reads only the differences between a unit's log densities.
     """
-    relative = model.log_densities - model.log_densities[0]
+    with np.errstate(invalid="ignore"):  # a unit with no finite differences is kept as it is
+        relative = model.log_densities - model.log_densities[0]
     cells = pd.DataFrame(np.round(relative[1:].T / width))
     kept, points, counts = np.ones(len(cells), bool), [], []
     for members in cells.groupby(list(cells)).indices.values():

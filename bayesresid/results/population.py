@@ -1,20 +1,26 @@
 """The lifetime of people with given covariates, and of the whole population at onset."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
-from bayesresid.cohort import Design
+from bayesresid.cohort import Cohort, Design
 from bayesresid.families.lifetime import RESIDUAL, SURVIVAL, Lifetime
 from bayesresid.numerics.arrays import Array, log, log1mexp
 from bayesresid.numerics.blocks import blocks_of
 from bayesresid.observation.likelihood import SurvivalModel
 from bayesresid.observation.resample import replicate_weights
+from bayesresid.observation.rows import Rows
 from bayesresid.observation.sample import Sample
 
 _BINS = 24
+#: From this many rows, those within a cell of this width in log time, and in log odds of cure, are
+#: merged, if the draws leave their differences less than this variance.
+_MERGE_FROM, _CELL, _AGREEMENT = 5000, 0.01, 1e-3
 
 
 class Blend(Lifetime):
@@ -94,9 +100,9 @@ def for_population(
     """
     if not sample.has_covariates:
         return at_mean_covariates(model, sample)
+    cohort, rows = _merge_alike(model, sample.cohort, sample.rows)
     blocks = [
-        _average_rows(model[each], sample, rng)
-        for each in blocks_of(len(model), len(sample.cohort))
+        _average_rows(model[each], cohort, rows, rng) for each in blocks_of(len(model), len(rows))
     ]
     log_stretch, shares, cured = (
         np.concatenate(each)[:, None] for each in zip(*blocks, strict=True)
@@ -104,17 +110,40 @@ def for_population(
     return Blend(model.lifetime, log_stretch, shares, cured, sample.cure_at_onset)
 
 
+def _merge_alike(model: SurvivalModel, cohort: Cohort, rows: Rows) -> tuple[Cohort, Rows]:
+    """Fewer rows, where the draws agree so well that many rows have one lifetime in all of them."""
+    if len(cohort) < _MERGE_FROM or len(model) < 2:
+        return cohort, rows
+    pairs = {"predictors": model.coefficients, "cure_predictors": model.cure}
+    matrices = {name: getattr(rows, name) for name, slopes in pairs.items() if slopes is not None}
+    keys = [cohort.design, cohort.truncation, rows.cutoff_term, cohort.cluster]
+    for name, matrix in matrices.items():
+        slopes = pairs[name][:, 0]
+        if np.sum(np.cov(slopes.T) * np.cov(matrix)) > _AGREEMENT:
+            return cohort, rows
+        keys.append(np.round(slopes.mean(0) @ matrix / _CELL))
+    columns = pd.DataFrame(dict(enumerate(key for key in keys if key is not None)))
+    cell = columns.groupby(list(columns), sort=False).ngroup().to_numpy()
+    first, mass = np.unique(cell, return_index=True)[1], np.bincount(cell, cohort.weight)
+    means = {
+        name: np.array([np.bincount(cell, cohort.weight * column) for column in matrix]) / mass
+        for name, matrix in matrices.items()
+    }
+    counts = np.bincount(cell, cohort.counts)
+    weights = None if cohort.weights is None else mass / counts
+    return cohort.take(first).replace(counts=counts, weights=weights), replace(rows[first], **means)
+
+
 def _average_rows(
-    model: SurvivalModel, sample: Sample, rng: np.random.Generator | None
+    model: SurvivalModel, cohort: Cohort, rows: Rows, rng: np.random.Generator | None
 ) -> tuple[np.ndarray, ...]:
-    cohort, rows = sample.cohort, sample.rows
     sampled = (
         cohort.weight if rng is None else replicate_weights(cohort, len(model), rng, bayesian=True)
     )
     log_stretch = np.broadcast_to(model.log_stretch(rows.predictors), (len(model), len(cohort)))
     cured = cured_share(model, rows.cure_predictors)
     weight = np.broadcast_to(sampled * (1 - cured), log_stretch.shape).copy()
-    overall_cured = np.clip(1 - weight.sum(-1) / sampled.sum(-1), 0, 1) * sample.has_cure
+    overall_cured = np.clip(1 - weight.sum(-1) / sampled.sum(-1), 0, 1) * (model.cure is not None)
 
     prevalent = cohort.design != Design.INCIDENT
     inverse_chance = np.exp(-log_stretch * prevalent)

@@ -37,7 +37,7 @@ def test_stand_ins_converge_to_the_rows(seed):
 def test_values_at_nodes_spread_to_the_rows_and_keep_their_sum():
     rows = Rows.of(awkward_cohort(0))
     nodes = Compressor(rows).nodes(panels=24, order=4)
-    at_rows = nodes.spread(MODEL.log_likelihood(nodes.rows))
+    at_rows = nodes.interpolation @ MODEL.log_likelihood(nodes.rows)
     np.testing.assert_allclose(at_rows, MODEL.log_likelihood(rows), atol=2e-3)
     assert at_rows @ rows.weight == pytest.approx(total(nodes.rows))
 

@@ -11,6 +11,7 @@ from bayesresid.inference.models.weights import WeightsModel
 from bayesresid.inference.stacking import merge_units
 from bayesresid.observation.likelihood import SurvivalModel
 from bayesresid.observation.sample import Sample
+from bayesresid.results import population
 
 
 def people(n, seed=0, step=None, **options):
@@ -82,3 +83,22 @@ def test_merged_units_keep_the_likelihood_of_the_weights():
         np.log(weights @ np.exp(m.log_densities)) @ m.counts for m in (merged, model)
     )
     assert np.ptp(found - expected) < 0.01
+
+
+@pytest.mark.parametrize("survey", [False, True])
+def test_merging_alike_rows_keeps_the_populations_curve(survey, monkeypatch):
+    rng = np.random.default_rng(1)
+    design = {"weights": rng.uniform(1, 3, 20_000), "clusters": rng.integers(20, size=20_000)}
+    cohort = people(20_000, truncate_at=6, **design if survey else {})
+    fit = br.baselines.mle(cohort, formula="a + b + c", intervals="normal", random_seed=1)
+    draws = fit.ensemble.parts[0][:300]
+    assert len(population._merge_alike(draws, cohort, fit.sample.rows)[0]) < 6000
+
+    def curves():
+        return population.for_population(draws, fit.sample, rng).survival(np.array([0.5, 1, 3]))
+
+    merged = curves()
+    monkeypatch.setattr(population, "_MERGE_FROM", np.inf)
+    plain = curves()
+    np.testing.assert_allclose(merged.mean(0), plain.mean(0), atol=4e-4)
+    np.testing.assert_allclose(merged.std(0), plain.std(0), rtol=0.1)

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from brute_force import weibull_cohort
+from scipy import stats
+
+import bayesresid as br
+from bayesresid.inference.compress import Compressor
+from bayesresid.inference.loo import Units, importance_loo
+from bayesresid.observation.likelihood import SurvivalModel
+from bayesresid.observation.rows import Rows
+
+
+def test_a_clusters_likelihood_is_the_weighted_sum_of_its_rows():
+    rng = np.random.default_rng(0)
+    time, event = weibull_cohort(3000, 1)
+    cohort = br.Cohort(time, event, weights=rng.uniform(1, 4, 3000), clusters=np.arange(3000) % 30)
+    units = Units.of(Compressor(Rows.of(cohort)), (), cohort.cluster)
+    assert len(units.nodes.rows) < 200
+    means = np.array([[1.0], [1.3]])
+    draws = SurvivalModel(br.Exponential(mean=means))
+    by_row = (-time / means - event * np.log(means)) * cohort.weight
+    expected = by_row.reshape(2, -1, 30).sum(1)
+    np.testing.assert_allclose(units.log_likelihood(draws, slice(0, 30)), expected, atol=2e-3)
+    rest = units.without(4)
+    np.testing.assert_allclose(
+        draws.log_likelihood(rest) @ rest.weight, expected.sum(1) - expected[:, 4], atol=2e-3
+    )
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+def test_many_units_give_the_exact_leave_one_out_and_show_an_outlier(cores):
+    """The mean of normal data with a known sd and a flat prior."""
+    rng, n = np.random.default_rng(0), 12_000
+    data = np.r_[rng.normal(size=n - 1), 500]
+    means = data.mean() + stats.norm.ppf((rng.permutation(2000) + 0.5) / 2000)[:, None] / n**0.5
+
+    def log_likelihood(draws, units):
+        return stats.norm.logpdf(data[units], means[draws])
+
+    loo = importance_loo(log_likelihood, len(means), n, cores)
+    exact = stats.norm.logpdf(data, (data.sum() - data) / (n - 1), np.sqrt(n / (n - 1)))
+    np.testing.assert_allclose(loo.elpd[:-1], exact[:-1], atol=2e-3)
+    assert np.flatnonzero(loo.pareto_k > 0.7).tolist() == [n - 1]
