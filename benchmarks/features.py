@@ -40,6 +40,9 @@ class Inputs:
         frame = frame.assign(time=stretch * drawn.time, before=stretch * drawn.time_before)
         frame = frame.assign(event=drawn.event * 1, years=np.floor(frame["time"]))
         frame = frame.assign(weight=rng.lognormal(0, 0.4, n), area=rng.integers(n**0.5, size=n))
+        gap = rng.uniform(0.5, 1.5, n)
+        visit = frame["time"] - gap * rng.random(n) * drawn.event
+        frame = frame.assign(visit=visit.clip(0), next=(visit + gap).where(drawn.event))
         frame.to_csv(self.csv, index=False, float_format="%.7g")
         self.cohort = br.read_cohort(self.csv, **COLUMNS)
 
@@ -74,6 +77,7 @@ FITS = {
     "The default stack": Fit(),
     "– known onsets": Fit(reading={"design": "length-biased", "time_before": "before"}),
     "– rounded times": Fit(reading={"time": "years", "rounding": "down"}),
+    "– intervals between visits": Fit(reading={"time": "visit", "upper": "next"}),
     "– one closing date": Fit(reading={"censor_at": 4}),
     "– truncation": Fit(reading={"truncate_at": 12}),
     "– two groups": Fit(model={"by": "sex"}),

@@ -12,10 +12,17 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, eye_array
 
+from bayesresid.inference.cubature import merge_cells
 from bayesresid.observation.rows import Rows
 
 #: The longest and shortest rows of a kind are where leave-one-out fails, so they stay themselves.
 _EXTREMES = (1, 4)
+#: An interval's term is singular where its ends meet, so panels halve on the way there.
+_BEFORE_UPPER = 0.5 ** np.arange(20)
+#: The tolerance for stand-ins that cannot break at knots: they leave a ripple that fades slowly.
+ROUGH = 0.05
+#: Intervals of more kinds than this are mostly merged by their moments.
+_MANY_KINDS = 200
 
 
 @dataclass(frozen=True)
@@ -114,6 +121,8 @@ class Compressor:
         self.distinct = rows[order[is_new]].weighted(np.bincount(self._original, rows.weight))
         kind = kind[is_new]
         self._bounds = np.flatnonzero(np.r_[True, kind[1:] != kind[:-1], True])
+        if rows.log_upper is not None and len(self._bounds) > _MANY_KINDS:
+            self.tolerance = ROUGH
         self._made: dict[tuple[int, tuple[float, ...]], Rows] = {}
 
     def at_level(
@@ -124,7 +133,8 @@ class Compressor:
         These serve at any `coefficients`.
         """
         if (level, knots) not in self._made:
-            self._made[level, knots] = self.nodes(*rule_at(level, knots), knots, (0, 0)).rows
+            rows = self.nodes(*rule_at(level, knots), knots, (0, 0)).rows
+            self._made[level, knots] = merge_intervals(rows, 0.8 * 0.6**level)
         return self._made[level, knots]
 
     def reference(self, level: int, knots: tuple[float, ...]) -> Rows:
@@ -142,11 +152,10 @@ class Compressor:
         rows, starts, stops = self.distinct, [], []
         for kind in np.flatnonzero(np.diff(self._bounds) > 2 * order + sum(extremes) + 1):
             first, last = self._bounds[kind : kind + 2]
-            # An interval's term is singular where its ends meet.
-            if rows.log_upper is not None and rows.log_upper[first] < np.inf:
-                continue
+            upper = np.inf if rows.log_upper is None else rows.log_upper[first]
+            breaks = np.r_[np.log(knots), upper - _BEFORE_UPPER]
             first, last = first + extremes[0] + np.isinf(rows.log_time[first]), last - extremes[1]
-            cuts = first + _cuts(rows.log_time[first:last], panels, knots)
+            cuts = first + _cuts(rows.log_time[first:last], panels, breaks)
             worthwhile = np.diff(cuts) > order
             starts.append(cuts[:-1][worthwhile])
             stops.append(cuts[1:][worthwhile])
@@ -190,6 +199,25 @@ class Compressor:
         return Nodes(stand_ins, kept, panels, self._original)
 
 
+def merge_intervals(rows: Rows, width: float) -> Rows:
+    """Fewer rows where both ends of the intervals vary, as they do between visits."""
+    if rows.log_upper is None:
+        return rows
+    from_zero = np.isinf(rows.log_time)
+    with np.errstate(all="ignore"):
+        spread = np.where(from_zero, 0.0, np.log(rows.log_upper - rows.log_time))
+    kind = kinds(replace(rows, term=2 * rows.term + from_zero, log_upper=None))
+    merged = merge_cells(np.array([rows.log_upper, spread]), rows.weight, width, kind)
+    kept, (upper, spread) = np.flatnonzero(merged.kept), merged.points
+    lower = np.where(from_zero[merged.like], -np.inf, upper - np.exp(spread))
+    return replace(
+        rows[np.r_[kept, merged.like]],
+        log_time=np.r_[rows.log_time[kept], lower],
+        log_upper=np.r_[rows.log_upper[kept], upper],
+        weight=np.r_[rows.weight[kept], merged.weight],
+    )
+
+
 def rule_at(level: int, knots: tuple[float, ...]) -> tuple[int, int]:
     """The panels for each kind of row, and the nodes in each. Knots make more panels."""
     return 2 << level, (2 if knots else 4) + min(level, 2)
@@ -205,8 +233,8 @@ def kinds(rows: Rows) -> np.ndarray:
     return kind.astype(np.min_scalar_type(kind.max()))
 
 
-def _cuts(log_time: np.ndarray, panels: int, knots: tuple[float, ...]) -> np.ndarray:
+def _cuts(log_time: np.ndarray, panels: int, breaks: np.ndarray) -> np.ndarray:
     """Where panels start and end: halfway between even in log time and even in rank."""
     position = np.linspace(0, 1, len(log_time)) + (log_time - log_time[0]) / np.ptp(log_time)
     even = np.searchsorted(position, np.linspace(0, 2, panels + 1)[:-1])
-    return np.unique(np.r_[even, np.searchsorted(log_time, np.log(knots)), len(log_time)])
+    return np.unique(np.r_[even, np.searchsorted(log_time, breaks), len(log_time)])

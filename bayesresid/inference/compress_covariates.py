@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesresid.inference.compress import Compressor, Nodes, Panel, kinds, rule_at
+from bayesresid.inference.compress import ROUGH, Compressor, Nodes, Panel, kinds, rule_at
 from bayesresid.inference.cubature import cubature
 from bayesresid.observation.rows import Rows
 
@@ -18,8 +18,7 @@ _PATTERNS = 4
 
 
 class CovariateCompressor(Compressor):
-    # Rows that cross a knot as β moves leave a ripple, which finer panels hardly reduce.
-    tolerance = 0.05
+    tolerance = ROUGH  # rows cross the knots as β moves
 
     def at_level(
         self, level: int, knots: tuple[float, ...] = (), coefficients: np.ndarray | None = None

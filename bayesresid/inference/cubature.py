@@ -1,6 +1,9 @@
 """A few weighted points with the moments of a cloud of many."""
 
+from dataclasses import dataclass
+
 import numpy as np
+import pandas as pd
 
 
 def cubature(deviations: np.ndarray, share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -22,3 +25,31 @@ def cubature(deviations: np.ndarray, share: np.ndarray) -> tuple[np.ndarray, np.
     gap = np.sqrt(skew**2 + 4 * size)
     below, above = (skew - gap) / 2, (skew + gap) / 2
     return np.hstack([root * below, root * above]), np.r_[above / gap, -below / gap] / size
+
+
+@dataclass(frozen=True)
+class Merged:
+    """Which of a cloud's points stay, and the new points that stand for the rest."""
+
+    kept: np.ndarray
+    points: np.ndarray
+    weight: np.ndarray
+    #: For each new point, one of those that it stands for.
+    like: np.ndarray
+
+
+def merge_cells(
+    points: np.ndarray, weight: np.ndarray, width: float, kind: np.ndarray | int = 0
+) -> Merged:
+    """Replace each crowded cell of a grid by its cubature. Points that are not finite stay."""
+    finite = np.where(np.isfinite(points), points, np.nan)
+    cells = pd.DataFrame(np.round(finite.T / width)).assign(kind=kind)
+    kept, made = np.ones(len(weight), bool), [(points[:, :0], weight[:0], np.zeros(0, int))]
+    for members in cells.groupby(list(cells)).indices.values():
+        if len(members) > 2 * len(points) and (mass := weight[members].sum()) > 0:
+            share = weight[members] / mass
+            centre = points[:, members] @ share[:, None]
+            offsets, shares = cubature(points[:, members] - centre, share)
+            made.append((centre + offsets, mass * shares, np.full(len(shares), members[0])))
+            kept[members] = False
+    return Merged(kept, *(np.hstack(each) for each in zip(*made, strict=True)))

@@ -18,6 +18,7 @@ from bayesresid.observation.rows import Rows
 
 #: Stand-ins aim at this share of their tolerance, since failing at the draws costs another run.
 _AIM = 0.6
+_MANY_ROWS = 1000
 _PROBES = 16
 #: No prior is wider than this in the sampled coordinates, unless a user makes it so.
 _WIDEST = 2.0
@@ -34,8 +35,8 @@ class Posterior:
     level: int
 
     def on(self, rows: Rows) -> CohortModel:
-        """The model on slightly different rows, or with covariates on stand-ins like its own."""
-        if rows.predictors is None or rows.weight.min() < 0:
+        """The model on slightly different rows, or if they are many on stand-ins like its own."""
+        if len(rows) < _MANY_ROWS or rows.weight.min() < 0:
             return self.model.on(rows)
         return on_stand_ins(self.model, compressor_of(rows), self.level, self.whitened.origin)
 

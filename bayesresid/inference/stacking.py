@@ -1,12 +1,11 @@
 """The posterior of a stack's weights, sampled on stand-ins where the units are many."""
 
 import numpy as np
-import pandas as pd
 
 from bayesresid.inference import nuts
 from bayesresid.inference.compiled import LogDensity
 from bayesresid.inference.compress import Compressor
-from bayesresid.inference.cubature import cubature
+from bayesresid.inference.cubature import merge_cells
 from bayesresid.inference.models.weights import WeightsModel, simplex
 from bayesresid.inference.newton import maximise, whitening
 from bayesresid.inference.posterior import probes_of
@@ -40,19 +39,10 @@ def merge_units(model: WeightsModel, width: float) -> WeightsModel:
     """
     with np.errstate(invalid="ignore"):  # a unit with no finite differences is kept as it is
         relative = model.log_densities - model.log_densities[0]
-    cells = pd.DataFrame(np.round(relative[1:].T / width))
-    kept, points, counts = np.ones(len(cells), bool), [], []
-    for members in cells.groupby(list(cells)).indices.values():
-        values, weight = relative[1:, members], model.counts[members]
-        if len(members) > 2 * len(values) and np.isfinite(values).all() and weight.any():
-            share = weight / weight.sum()
-            centre = values @ share[:, None]
-            offsets, shares = cubature(values - centre, share)
-            points.append(np.r_[np.zeros((1, len(shares))), centre + offsets])
-            counts.append(weight.sum() * shares)
-            kept[members] = False
+    merged = merge_cells(relative[1:], model.counts, width)
+    points = np.r_[np.zeros((1, len(merged.weight))), merged.points]
     return WeightsModel(
-        np.hstack([model.log_densities[:, kept], *points]),
-        np.hstack([model.counts[kept], *counts]),
+        np.hstack([model.log_densities[:, merged.kept], points]),
+        np.r_[model.counts[merged.kept], merged.weight],
         model.concentration,
     )
