@@ -122,7 +122,9 @@ def _read_text(
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             warnings.simplefilter("error", pd.errors.ParserWarning)
             body = pd.read_csv(
-                io.BytesIO(raw),
+                # Only a path is read on several cores, and a pipe cannot be read twice.
+                path.absolute() if path.is_file() else io.BytesIO(raw),
+                compression=None,
                 sep=separator,
                 decimal=mark if mark and mark != separator else ".",
                 encoding=encoding,
