@@ -12,8 +12,7 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy import stats
-from scipy.special import expit, logit
+from scipy import special, stats
 from timing import row
 
 import bayesresid as br
@@ -58,8 +57,8 @@ def _mixture(rng: np.random.Generator) -> br.Lifetime:
         weights, offsets = rng.dirichlet([2, 2]), rng.normal(0, PRIOR.log_mean_ratio_sd, 2)
         logits = rng.normal(rng.normal(centre, 1.6 * sd), 0.45, 2)
         means = np.exp(offsets) / (weights @ np.exp(offsets))
-        theil = (weights * means) @ (np.log(means) - 1.6 * np.log1p(-(expit(logits) ** 2)))
-        if _accepted(logit(np.sqrt(-np.expm1(-theil / 1.6))), PRIOR.logit_gini, rng):
+        theil = (weights * means) @ (np.log(means) - 1.6 * np.log1p(-(special.expit(logits) ** 2)))
+        if _accepted(special.logit(np.sqrt(-np.expm1(-theil / 1.6))), PRIOR.logit_gini, rng):
             log_means = rng.normal(*PRIOR.log_mean(1.0)) + np.log(means)
             parts = zip((br.Weibull, br.Gamma), log_means, logits, strict=True)
             return br.Mixture([family.from_gini(*each, 0.0) for family, *each in parts], weights)
