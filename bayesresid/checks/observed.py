@@ -12,7 +12,7 @@ from bayesresid.families.lifetime import RESIDUAL, SURVIVAL
 from bayesresid.inference.compress import Compressor, Nodes
 from bayesresid.numerics.arrays import log
 from bayesresid.observation.likelihood import SurvivalModel
-from bayesresid.observation.resample import cluster_strata, total_covariance
+from bayesresid.observation.resample import degrees_of_freedom, total_covariance
 from bayesresid.observation.rows import BIASED, Rows
 from bayesresid.observation.sample import Sample
 
@@ -163,8 +163,7 @@ def multiplier_sums(
     sums = rng.standard_normal((draws, len(loadings))) @ loadings
     if cohort.cluster is None:
         return sums
-    stratum = cluster_strata(cohort)[1]
-    freedom = len(stratum) - stratum.max() - 1
+    freedom = degrees_of_freedom(cohort)
     return sums / np.sqrt(rng.chisquare(freedom, (draws, 1)) / freedom)
 
 

@@ -32,6 +32,17 @@ def total_covariance(scores: np.ndarray, cohort: Cohort) -> np.ndarray:
     return deviations @ deviations.T
 
 
+def degrees_of_freedom(cohort: Cohort) -> float:
+    """Satterthwaite's, for `total_covariance`, from the weights alone.
+
+    With equal clusters that is their number less that of the strata. Where a few heavy ones carry
+    the variance, it is smaller.
+    """
+    cluster, stratum = cluster_strata(cohort)
+    variances, sizes = np.bincount(cluster, cohort.weight**2), np.bincount(stratum)
+    return max(variances.sum() ** 2 / (variances**2 @ (sizes / (sizes - 1))[stratum]), 1.0)
+
+
 def replicate_weights(
     cohort: Cohort, count: int, rng: np.random.Generator, *, bayesian: bool = False
 ) -> np.ndarray:

@@ -44,6 +44,26 @@ def test_survey_intervals_follow_the_design_and_not_the_weights_scale():
     )
 
 
+@pytest.mark.parametrize(("takes", "heavy"), [((2, 2), 1), ((3, 30), 20)])
+def test_a_survey_of_few_clusters_gets_students_interval(takes, heavy):
+    rng = np.random.default_rng(3)
+    time = rng.exponential(size=(sum(takes), 100)) * rng.lognormal(0, 0.1, (sum(takes), 1))
+    stratum = np.repeat([0, 1], takes)
+    weight = np.where(stratum == 0, heavy, 1)
+    design = {"weights": weight, "strata": stratum, "clusters": np.arange(len(time))}
+    by_row = {name: np.repeat(each, 100) for name, each in design.items()}
+    fit = br.fit(br.Cohort(time.ravel(), True, **by_row), "exponential", random_seed=1)
+
+    # The textbook error of a stratified mean, with Welch's degrees of freedom.
+    n, means = np.array(takes), time.mean(1)
+    shares = n * [heavy, 1] / weight.sum()
+    variance = shares**2 / n @ [means[stratum == h].var(ddof=1) for h in (0, 1)]
+    freedom = (shares**2 / n).sum() ** 2 / ((shares**2 / n) ** 2 / (n - 1)).sum()
+    half = stats.t.ppf(0.975, freedom) * np.sqrt(variance) / np.average(means, weights=weight)
+    mean = fit.summary().loc["mean"]
+    assert np.log(mean["upper"] / mean["lower"]) / 2 == pytest.approx(half, rel=0.1)
+
+
 @pytest.fixture(scope="module")
 def regression():
     cohort, options, _ = covariates(np.random.default_rng(2))
