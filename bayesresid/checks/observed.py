@@ -99,7 +99,8 @@ class Observed:
         if n_events < FEWEST_EVENTS:
             raise DataError(f"The test needs at least {FEWEST_EVENTS} events, not {n_events}.")
         ends, weight = self.upper[self.event], self.weight[self.event]
-        shares = np.linspace(0.05, 0.95, cells)
+        # With few events after it, the last edge's residual is skewed and rejects too often.
+        shares = np.linspace(0.05, 1 - np.clip(10 / n_events, 0.05, 0.2), cells)
         edges = np.unique(np.quantile(ends, shares, weights=weight, method="inverted_cdf"))
         leaving = np.where(self.event, self.upper, np.nextafter(self.lower, np.inf))
         still_in = np.bincount(np.searchsorted(edges, leaving), self.weight, len(edges) + 1)

@@ -65,6 +65,13 @@ def test_the_true_family_gets_even_p_values_and_a_wrong_one_is_rejected(design, 
     assert br.misspecification_test(sharp, "exponential", **options).p_value < 0.005
 
 
+@pytest.mark.parametrize(("events", "left"), [(25, 5), (80, 10), (1000, 50)])
+def test_the_curve_ends_before_the_last_few_events(events, left, rng):
+    time = rng.exponential(size=events)
+    curve = br.misspecification_test(br.Cohort(time, True), "exponential").curve
+    assert (time > curve["time"].max()).sum() == left
+
+
 def test_a_local_alternative_shifts_the_curve_by_its_limit(rng):
     limit, curves = local_limit(np.array([0.5, 1.0, 1.5]), 1500, 250, rng)
     assert np.all(np.abs(curves.mean(0) - limit) < 3.5 * stats.sem(curves))
