@@ -9,13 +9,15 @@ from bayesresid.errors import DataError
 from bayesresid.inference.compress import Compressor
 from bayesresid.inference.models.cohort import CohortModel
 from bayesresid.inference.newton import Mode, maximise, whitening, with_broad_curvature
-from bayesresid.numerics.differences import slopes
+from bayesresid.numerics.differences import average_slopes
 
 #: Compression aims at this share of its tolerance, since failing at the draws costs another run.
 AIM = 0.6
 PROBES = 32
-#: In log-likelihood, more than a coarse but sound peak can lose.
-_FAR_BELOW = 50.0
+#: Probes go no further than this sd in any coordinate, since the normal approximation fails there.
+_REACH = 0.7
+#: A maximum of the likelihood needs the slopes at one point: over this share of an sd.
+_LOCAL = 1e-3
 
 
 @dataclass(frozen=True)
@@ -25,31 +27,33 @@ class Approximation:
     model: CohortModel
     reference: CohortModel | None
     level: int
+    #: The axes of the normal distribution over which the correction was made.
+    spread: np.ndarray
 
     @classmethod
-    def near(cls, point: np.ndarray, model: CohortModel, data: Compressor, level: int) -> Self:
+    def near(
+        cls, point: np.ndarray, spread: np.ndarray, model: CohortModel, data: Compressor, level: int
+    ) -> Self:
         """A correction gives it the reference's gradient at the point.
 
-        With covariates or a rate of onsets it gets the reference's curvature too, unless
-        covariates move the rows across knots, which makes that too local.
+        Where the error fades slowly, it gets the reference's gradient and curvature, both averaged
+        about the point. What is left then hardly moves a posterior's means or covariances.
         """
-        knots = model.lifetime_prior.knots
-        arguments = level, knots, model.at(point[None])
+        arguments = level, model.lifetime_prior.knots, model.at(point[None])
         model = model.on(data.at_level(*arguments))
         if data.is_exact(model.factors):
-            return cls(model, None, level)
+            return cls(model, None, level, spread)
         reference = model.on(data.reference(*arguments))
         coarse, fine = model.density(0.0), reference.density(0.0)
 
         def missed(points: np.ndarray) -> np.ndarray:
             return fine(points)[1] - coarse(points)[1]
 
-        correction = [point, missed(point[None])[0]]
-        has_rate = model.factors.setting.onset_rate is not None
-        if not knots if model.factors.covariates else has_rate:
-            curvature = slopes(missed, point, np.diag(model.free * 1.0), correction[1])
-            correction += list((curvature + curvature.T) / 2 * np.outer(model.free, model.free))
-        return cls(replace(model, correction=np.array(correction)), reference, level)
+        if data.is_rough:
+            slopes = np.vstack(average_slopes(missed, point, spread, model.box[1:]))
+        else:
+            slopes = missed(point[None])
+        return cls(replace(model, correction=np.vstack([point, slopes])), reference, level, spread)
 
     @property
     def onset_nodes(self) -> int:
@@ -89,28 +93,22 @@ def find_mode(
         has_kinks = model.lifetime_prior.knots and model.factors.covariates
         return with_broad_curvature(density, best, model.free) if has_kinks else best
 
-    starts = starts or (model.box[0],)
-    # Far from the mode, coarse factors can have peaks of their own.
-    near, first_level = model.at(starts[0][None]), max(level, 1 if model.factors.covariates else 2)
-    first = model.on(data.at_level(first_level, model.lifetime_prior.knots, near))
-    mode = climb(first, *starts)
-    # A false peak that the rows rate below the start is no place to go on from.
-    while model.factors.covariates and not data.is_exact(first.factors):
-        finer = model.on(data.reference(first_level, model.lifetime_prior.knots, near))
-        at_start, at_peak = finer.density(prior_power)(np.array([starts[0], mode.point]))[0]
-        if not np.isfinite(at_start) or at_peak > at_start - _FAR_BELOW:
-            break
-        first_level += 1
-        first = model.on(data.at_level(first_level, model.lifetime_prior.knots, near))
-        mode = climb(first, *starts)
-    if data.is_exact(first.factors) and (level == first_level or not data.enabled):
-        return Approximation(first, None, level), mode
-    limit, climbs, lowest = aim * data.tolerance(model.lifetime_prior.knots), 0, level
+    starts, knots = starts or (model.box[0],), model.lifetime_prior.knots
+    # Far from the mode, compressed factors can have peaks of their own. Real rows have none.
+    if (pilot := data.pilot()) is not None:
+        starts = tuple(climb(model.on(pilot), each).point for each in starts)
+    first_level = max(level, 1 if model.factors.covariates else 2)
+    first = model.on(data.at_level(first_level, knots, model.at(starts[0][None])))
+    mode, climbs, lowest = climb(first, *starts), 0, level
     while True:
-        approximation = Approximation.near(mode.point, model, data, level)
-        basis = whitening(mode.information, model.free, widest=0.7)
+        basis = whitening(mode.information, model.free, _REACH)
+        spread = basis * (1 if prior_power else _LOCAL)
+        if data.is_exact(first.factors) and (level == first_level or not data.enabled):
+            return Approximation(first, None, level, spread), mode
+        approximation = Approximation.near(mode.point, spread, model, data, level)
         steps = np.random.default_rng(0).standard_normal((PROBES // 2, len(basis))) @ basis
-        if approximation.error(np.clip(mode.point + np.r_[steps, -steps], low, high)) >= limit:
+        probes = np.clip(mode.point + np.r_[steps, -steps], low, high)
+        if approximation.error(probes) >= aim * data.tolerance(knots):
             level += 1
             continue
         earlier, mode, climbs = mode, climb(approximation.model, mode.point), climbs + 1

@@ -29,6 +29,9 @@ _RIPPLE_TOLERANCE = 0.5
 #: Up to this many patterns for each covariate get nodes of their own, and twice as many a level.
 _PATTERNS = 4
 _FEW_PATTERNS = 100
+_PILOT_ROWS = 500
+#: Rows with more leverage than this are never merged into a mean.
+_LEVERAGE = 0.01
 #: Up to this many factors with covariates are their own reference.
 _OWN_REFERENCE = 30_000
 #: Intervals narrower than this, in log log time, act like densities.
@@ -76,6 +79,7 @@ class Compressor:
     """
 
     def __init__(self, factors: Factors, enabled: bool = True) -> None:
+        self._rows = factors
         factors, self._normaliser = _without_shared_normaliser(factors)
         self.enabled, at = enabled, Coordinates.of(factors)
         kind = codes(at.kind, at.breadth, *covariate_rows(factors))
@@ -104,6 +108,18 @@ class Compressor:
         finer = self.distinct if own else self.at_level(level + 2, knots, near)
         return self._with_nodes(finer, level + 4)
 
+    def pilot(self) -> Factors | None:
+        """A sample of the rows, from which to find the effects roughly, if they have any."""
+        count = len(self._rows) // 2  # with covariates, each row has its own normaliser
+        if not (self.enabled and self._rows.covariates and count):
+            return None
+        rows = np.random.default_rng(0).choice(count, min(count, _PILOT_ROWS), replace=False)
+        return self._with_nodes(self._rows[np.r_[rows, count + rows]], 0)
+
+    @property
+    def is_rough(self) -> bool:
+        return self._varied or self.distinct.setting.onset_rate is not None
+
     def ripples(self, knots: tuple[float, ...]) -> bool:
         has_shape = "shape" in self.distinct.covariates
         return bool(knots and has_shape and self._patterned.max() > _FEW_PATTERNS)
@@ -111,8 +127,7 @@ class Compressor:
     def tolerance(self, knots: tuple[float, ...]) -> float:
         if self.ripples(knots):
             return _RIPPLE_TOLERANCE
-        rough = self._varied or self.distinct.setting.onset_rate is not None
-        return _ROUGH_TOLERANCE if rough else TOLERANCE
+        return _ROUGH_TOLERANCE if self.is_rough else TOLERANCE
 
     def is_exact(self, factors: Factors) -> bool:
         return len(factors) == len(self.distinct) and factors.setting.nodes == EXACT
@@ -131,6 +146,9 @@ class Compressor:
 
     def _compressed(self, level: int, knots: tuple[float, ...], near: SurvivalModel) -> Factors:
         factors, at = self._merged, self._at
+        # Between so many knots, the mean of the covariates at each node is often enough.
+        means_only = self.ripples(knots) and level == 0
+        level = max(level - self.ripples(knots), 0)
         # With late entry, the longest time must stay, or a steep hazard could gain without limit.
         rule = 2 << level, (2 if knots else 4) + min(level, 2), np.log(knots), (0, 1)
         if not self._varied:
@@ -145,8 +163,10 @@ class Compressor:
         for target, factor in ((Target.SHAPE, 1.0), (Target.BACKGROUND, 2.0)):
             if (predictor := near.predictor(target, factors.covariates)) is not None:
                 cells.append(np.round(predictor[0] / (factor * width)))
+        if means_only:
+            cells.append(np.arange(1, len(factors) + 1) * (self._leverage > _LEVERAGE))
         line = Line(at.position - _stretch(near, factors), factors.weight, codes(*cells))
-        fewer = self._with_moments(line.nodes(*rule), near, by_pattern)
+        fewer = self._with_moments(line.nodes(*rule), near, by_pattern, means_only)
         return fewer if len(fewer) < 0.6 * len(factors) else factors
 
     @cached_property
@@ -168,7 +188,16 @@ class Compressor:
         maps = {n: np.linalg.solve(basis @ basis.T, basis @ x.T).T for n, x in matrices.items()}
         return basis[1:], maps
 
-    def _with_moments(self, nodes: Nodes, near: SurvivalModel, by_pattern: bool) -> Factors:
+    @cached_property
+    def _leverage(self) -> np.ndarray:
+        """The share of the information on its own linear predictor that each row holds."""
+        columns, weight = self._columns[0], np.abs(self._merged.weight)
+        precision = np.linalg.inv((columns * self._merged.weight.clip(0)) @ columns.T)
+        return weight * ((precision @ columns) * columns).sum(0)
+
+    def _with_moments(
+        self, nodes: Nodes, near: SurvivalModel, by_pattern: bool, means_only: bool
+    ) -> Factors:
         factors, (columns, maps) = self._merged, self._columns
         others = np.r_[self._at.breadth[None], columns]
         kept, made = np.ones(len(factors), bool), []
@@ -177,11 +206,14 @@ class Compressor:
             own, weight = others[:, panel.members], np.abs(factors.weight[panel.members])
             varies = np.ptp(own, axis=1) > 0
             position = nodes.position[panel.nodes]
-            if len(panel.members) <= max(2 * int(varies.sum()), 1) * len(position):
+            if len(panel.members) <= max(2 * int(varies.sum()) * (not means_only), 1) * len(position):
                 continue
             share = weight / max(weight.sum(), 1e-300)
             trend = (own[varies] * share) @ panel.at_members.T
-            offsets, shares = cubature(own[varies] - trend @ panel.at_members, share)
+            if means_only:
+                offsets, shares = np.zeros((len(trend), 1)), np.ones(1)
+            else:
+                offsets, shares = cubature(own[varies] - trend @ panel.at_members, share)
             points = np.repeat(own[:, :1], len(position) * len(shares), 1)
             about = (trend @ panel.at_nodes)[..., None] + offsets[:, None]
             points[varies] = about.reshape(-1, points.shape[1])

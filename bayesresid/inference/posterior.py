@@ -43,8 +43,8 @@ class Posterior:
         """The whitened density of slightly different factors, compressed alike if they are many."""
         mode, model = self.whitened.origin, self.approximation.model.on(factors)
         if len(factors) > _MANY_FACTORS and self.approximation.reference is not None:
-            level = self.approximation.level
-            model = Approximation.near(mode, model, Compressor(factors), level).model
+            spread, level = self.approximation.spread, self.approximation.level
+            model = Approximation.near(mode, spread, model, Compressor(factors), level).model
         return model.density().rebased(mode, self.whitened.basis)
 
     def growth_shift(self, deviates: np.ndarray) -> np.ndarray:
@@ -88,7 +88,8 @@ def sample_posterior(
         if error < tolerance:
             return Posterior(approximation, whitened, trace, error)
         while error >= AIM * tolerance:
-            approximation = Approximation.near(mode.point, model, data, approximation.level + 1)
+            spread, level = approximation.spread, approximation.level + 1
+            approximation = Approximation.near(mode.point, spread, model, data, level)
             error = approximation.error(probes)
 
 

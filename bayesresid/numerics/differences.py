@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 STEP = 1e-5
+_LEAST_AXES = 16
 
 
 def slopes(
@@ -22,3 +23,22 @@ def slopes(
         return (function(point + step * directions) - value) / step
     ahead, behind = np.split(function(point + step * np.r_[directions, -directions]), 2)
     return (ahead - behind) / (2 * step)
+
+
+def average_slopes(
+    gradient: Callable[[np.ndarray], np.ndarray],
+    point: np.ndarray,
+    spread: np.ndarray,
+    bounds: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """A function's gradient and Hessian, averaged over the normal `point + z @ spread`.
+
+    They are fitted to its gradient at opposite points on turned axes, at the normal's usual radius.
+    """
+    size, rng = len(spread), np.random.default_rng(0)
+    turns = np.vstack(np.linalg.qr(rng.standard_normal((1 + _LEAST_AXES // size, size, size)))[0])
+    points = np.clip(point + np.sqrt(size) * np.r_[turns, -turns] @ spread, *bounds)
+    inverse = np.linalg.pinv(spread)
+    design = np.c_[np.ones(len(points)), (points - point) @ inverse]
+    fitted = np.linalg.lstsq(design, gradient(points) @ spread.T)[0]
+    return inverse @ fitted[0], inverse @ (fitted[1:] + fitted[1:].T) @ inverse.T / 2

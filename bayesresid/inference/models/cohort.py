@@ -67,9 +67,8 @@ class CohortModel:
 
     @property
     def caution(self) -> float:
-        """Steps must be shorter where many covariates can each send the shape far."""
-        shape = self.coordinates.get("shape")
-        return max(self.lifetime_prior.caution, 3.0 if shape and np.size(shape.start) > 2 else 1.0)
+        """Steps must be shorter where covariates can send the shape far."""
+        return max(self.lifetime_prior.caution, 2.0 if "shape" in self.coordinates else 1.0)
 
     @cached_property
     def coordinates(self) -> dict[str, Coordinate]:

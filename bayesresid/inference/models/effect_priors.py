@@ -15,6 +15,8 @@ from bayesresid.observation.spec import ModelSpec
 ODDS_SLOPE_SD = 1.0
 #: The sd of a normal density that multiplies the shape's prior, and so cuts off its far tails.
 SHAPE_LIMIT_SD = 0.8
+#: Beyond this, a shape's coefficient moves evenly with its coordinate.
+_EVEN_FROM = 0.14
 _BOUND, _SHAPE_BOUND = 20.0, 3.0
 
 
@@ -53,8 +55,10 @@ class ShrinkagePrior(EffectPrior):
     """Each covariate's block of coefficients is multivariate Cauchy.
 
     Most covariates change the shape little and a few change it much, which the long tails allow.
-    The blocks share one scale, so that many covariates make the shape no wilder than one. A
-    coefficient is a multiple of the sinh of its coordinate, whose own tails are short.
+    The blocks share one scale, so that many covariates make the shape no wilder than one.
+
+    A coefficient grows as the sinh of its coordinate, which widens the prior's peak. Further out it
+    grows evenly, since its ridge with the effect on time would otherwise bend, and NUTS diverge.
     """
 
     def __init__(self, name: str, blocks: np.ndarray, scale: float, free: bool) -> None:
@@ -66,7 +70,7 @@ class ShrinkagePrior(EffectPrior):
             f"{name}_powers": (1 + sizes) / 2,
             f"{name}_units": units,
         }
-        bound = np.arcsinh(_SHAPE_BOUND / units) * free
+        bound = np.arcsinh(np.sinh(_SHAPE_BOUND / _EVEN_FROM) * _EVEN_FROM / units) * free
         self.coordinates = {name: Coordinate(np.zeros(len(blocks)), -bound, bound)}
 
     @classmethod
@@ -76,18 +80,20 @@ class ShrinkagePrior(EffectPrior):
         blocks = data[f"{name}_blocks"]
         values = pm.Flat(name, shape=(blocks.shape[1],))
         xp = namespace(values)
-        squares = xp.sinh(values) ** 2
-        log_density = -data[f"{name}_powers"] * xp.log1p((blocks * squares).sum(1))
-        # The Jacobian, and the limit.
-        rest = xp.log1p(squares) - squares * (data[f"{name}_units"] / SHAPE_LIMIT_SD) ** 2
-        pm.Potential(f"prior_on_{name}", log_density.sum() + rest.sum() / 2)
+        units, coefficients = data[f"{name}_units"], cls.coefficients(name, {name: values}, data)
+        squares, sinh = coefficients[name] ** 2, xp.sinh(values)
+        cauchy = -data[f"{name}_powers"] * xp.log1p((blocks * (squares / units**2)).sum(1))
+        jacobian = xp.log1p(sinh**2) - xp.log1p((sinh * units / _EVEN_FROM) ** 2)
+        rest = jacobian - squares / SHAPE_LIMIT_SD**2
+        pm.Potential(f"prior_on_{name}", cauchy.sum() + rest.sum() / 2)
         return {name: values}
 
     @staticmethod
     def coefficients(
         name: str, values: dict[str, Array], data: dict[str, Array]
     ) -> dict[str, Array]:
-        return {name: data[f"{name}_units"] * namespace(values[name]).sinh(values[name])}
+        xp, slope = namespace(values[name]), data[f"{name}_units"] / _EVEN_FROM
+        return {name: _EVEN_FROM * xp.arcsinh(slope * xp.sinh(values[name]))}
 
 
 class HierarchicalPrior(EffectPrior):

@@ -25,7 +25,9 @@ _LAST_KNOT = 8.0
 _MAX_PIECES = 64
 #: The process runs in log(t + this), so it stops varying near 0, where data are blind.
 _PROCESS_OFFSET = 0.08
-_CORRELATION_LENGTH = 0.5
+#: Its correlation length. Covariates slide the rows along the hazard, and could line them up with
+#: fine bumps that are not there, so with them it is longer.
+_LENGTH, _LENGTH_WITH_COVARIATES = 0.5, 1.0
 #: Hazards can turn sharply where most lifetimes end: about this time, give or take in log time.
 _ROUGHEST, _ROUGH_WIDTH = 1.2, 0.6
 #: The share of that roughness that is left far earlier and far later.
@@ -111,8 +113,9 @@ class SmoothHazardPrior(LifetimePrior):
         # A hazard can be singular at onset, but not at a late start of the risk set.
         lead = min(self.origin / cohort.scale, _LONGEST_LEAD)
         trend = np.log(times + _TREND_OFFSET + lead) * (1 + lead)
+        length = _LENGTH_WITH_COVARIATES if spec.acts_on(Target.TIME) else _LENGTH
         variances, axes = np.linalg.eigh(
-            prior.roughness**2 * _process(times, lead, clock)
+            prior.roughness**2 * _process(times, lead, clock, length)
             + _SLOPE_SD**2 * np.outer(trend, trend)
             + _LEVEL_SD**2
         )
@@ -225,10 +228,10 @@ def _from_onset(lifetime: Flexible, data: dict[str, Array]) -> Flexible:
     return LateFlexible.restore(parameters | {"origin": origin})
 
 
-def _process(times: np.ndarray, lead: float, clock: Clock) -> np.ndarray:
+def _process(times: np.ndarray, lead: float, clock: Clock, length: float) -> np.ndarray:
     """The covariance of the process, with a roughness of 1."""
     position = np.log(times + _PROCESS_OFFSET + lead) * (1 + lead) + clock.gain(times)
-    distance = np.sqrt(3) * np.abs(position - position[:, None]) / _CORRELATION_LENGTH
+    distance = np.sqrt(3) * np.abs(position - position[:, None]) / length
     sd = _CALM + (1 - _CALM) * np.exp(-((np.log(times / _ROUGHEST) / _ROUGH_WIDTH) ** 2) / 2)
     return np.outer(sd, sd) * (1 + distance) * np.exp(-distance)
 
