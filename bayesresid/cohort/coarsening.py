@@ -251,7 +251,8 @@ class Spans:
         fault += "" if self.resolution is None else ", once that is moved to the edge of a unit"
         hidden = self._censor_from(edge, fault, "Choose a cut-off at which the intervals end.")
         self.time = np.where(self.cut_off, np.minimum(self.time, cutoff), self.time)
-        self.notes.append(f"Censored at {cutoff:g}, which hid {counted(hidden, 'event')}.")
+        shortened = counted(hidden, "uncensored time")
+        self.notes.append(f"Censored at {cutoff:g}, which cut short {shortened}.")
 
     def _edge_below(self, cutoff: float) -> Floats:
         """Nobody can be placed on one side of a cut-off inside a unit, so it moves to the start."""
