@@ -10,7 +10,6 @@ from scipy.special import softmax
 from bayesresid.baselines.scores import density_weights
 from bayesresid.errors import DataError
 from bayesresid.estimators.stack import StackFit
-from bayesresid.results.groups import GroupedResult
 from bayesresid.results.loo import Scores, loo_table
 from bayesresid.results.result import Result
 
@@ -96,8 +95,7 @@ def _check(results: Any) -> None:
 
 
 def _grouping(result: Result) -> tuple[tuple[str, str], ...]:
-    groups = result.components if isinstance(result, GroupedResult) else {}
-    return tuple((name, each.cohort.fingerprint) for name, each in groups.items())
+    return tuple((name, each.cohort.fingerprint) for name, each in result.groups.items())
 
 
 def _is_bayesian(result: Result) -> bool:

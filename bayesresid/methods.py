@@ -55,10 +55,10 @@ def estimate(method: str, cohort: Cohort, **options: Any) -> Result:
     for name in given:
         if name not in valid:
             able = [each for each in METHODS if name in options_of(each)]
-            mend = f"The methods that take it are: {', '.join(able)}." if able else ""
+            advice = f"The methods that take it are: {', '.join(able)}." if able else ""
             raise DataError(
                 f"The method {method} takes no option {name!r}. "
-                + (mend or f"Its options are: {', '.join(valid)}.")
+                + (advice or f"Its options are: {', '.join(valid)}.")
             )
     if "correction" in valid and options.get("correction", "") in (None, "none"):
         given["correction"] = None

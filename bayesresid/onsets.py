@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bayesresid.checks.finding import BORDERLINE, p_text
-from bayesresid.checks.stationarity import stationarity_test
+from bayesresid.checks.finding import BORDERLINE
+from bayesresid.checks.stationarity import StationarityTest, stationarity_test
 from bayesresid.cohort import Cohort
 from bayesresid.comparison import plot_curves
 from bayesresid.estimators.stack import fit
 from bayesresid.families import FamilyLike
 from bayesresid.names import DEFAULT_FAMILIES
-from bayesresid.nonparametric.stationarity import SymmetryTest
 from bayesresid.results import display
 from bayesresid.results.result import Result
 from bayesresid.seeds import resolve_seed
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class OnsetComparison:
+class OnsetComparison(display.Printed):
     """Three fits of the same people.
 
     `residual_only` (forward) and `known_onset` (length-biased) rest on the rate of onsets, which
@@ -32,7 +31,7 @@ class OnsetComparison:
 
     residual_only: Result
     known_onset: Result
-    stationarity: SymmetryTest
+    stationarity: StationarityTest
     delayed_entry: Result
 
     @property
@@ -58,35 +57,23 @@ class OnsetComparison:
         """Draw the curves with their bands, and return the axes."""
         return plot_curves(self.fits, ax, **options)
 
-    def __repr__(self) -> str:
-        return display.as_text(self._sections())
-
-    def _repr_html_(self) -> str:
-        return display.as_html(self._sections())
-
-    def _sections(self) -> list[display.Section]:
+    def sections(self) -> list[display.Section]:
         test, cohort = self.stationarity, self.known_onset.cohort
-        assumed = "steady onsets" if cohort.onset_rate is None else "the given rate of onsets"
-        verdict = (
-            f"'Residual only' (forward) and 'known onset' (length-biased) assume {assumed}, "
-            "and 'delayed entry' does not. "
-        ) + (
-            f"Times before and after entry are in line with {assumed}"
-            if test.p_value > BORDERLINE
-            else f"Prefer delayed entry: times after entry are "
-            f"{'longer' if test.statistic > 0 else 'shorter'} than that assumption allows"
+        assumptions = (
+            f"'Residual only' (forward) and 'known onset' (length-biased) assume {test.assumed}, "
+            "and 'delayed entry' does not."
         )
+        advice = " Prefer delayed entry." * (test.p_value <= BORDERLINE)
         notes = [
             f"{name}: {note}"
             for name, each in self.fits.items()
             for note in each.notes + each.failed_checks
         ]
         if start := self.delayed_entry.start:
-            reached = display.number(start)
+            reached = display.with_unit(start, cohort)
             notes.insert(0, f"delayed entry: its figures are those of people who reach {reached}.")
-        unit = f" ({unit})" if (unit := self.known_onset.cohort.unit) else ""
-        summary = (f"Lifetime from onset{unit}, with 95% intervals", self.summary())
-        return [summary, f"{verdict} ({p_text(test.p_value)}).", *notes]
+        title = f"Lifetime from onset{display.in_unit(cohort.unit)}, with 95% intervals"
+        return [(title, self.summary()), f"{assumptions} {test.in_words}{advice}", *notes]
 
 
 def compare_onsets(

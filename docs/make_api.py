@@ -13,7 +13,7 @@ from typing import Any
 import bayesresid as br
 from bayesresid.checks.entry import EntryTest
 from bayesresid.checks.misspecification import MisspecificationTest
-from bayesresid.nonparametric.stationarity import SymmetryTest
+from bayesresid.checks.stationarity import StationarityTest
 from bayesresid.onsets import OnsetComparison
 from bayesresid.study.planning import Plan
 from bayesresid.study.result import StudyResult
@@ -55,7 +55,7 @@ def render() -> str:
     if missing := set(dir(br)) - listed:
         raise LookupError(f"Add {', '.join(sorted(missing))} to TOPICS in docs/make_api.py.")
     # Finding the estimators has imported their results' classes.
-    returned = [*subclasses(br.Result), MisspecificationTest, SymmetryTest, EntryTest]
+    returned = [*subclasses(br.Result), MisspecificationTest, StationarityTest, EntryTest]
     topics["Classes that are returned"] = {
         each.__name__: each for each in [*returned, OnsetComparison, Plan, StudyResult]
     }

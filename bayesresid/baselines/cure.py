@@ -17,6 +17,7 @@ from bayesresid.nonparametric import cure_em as em
 from bayesresid.observation.likelihood import SurvivalModel
 from bayesresid.observation.spec import ModelSpec, require_cohort
 from bayesresid.results.display import Section
+from bayesresid.results.effects import labelled
 from bayesresid.results.record import Note
 
 #: With more event times than this, curves are kept at this many of them, evenly spaced in rank.
@@ -70,7 +71,7 @@ class SemiparametricCureFit(LikelihoodFit):
         return (
             others
             if self.spec.effect("hazard") is None
-            else [(title, self.hazard_ratios()), *others]
+            else [(title, labelled(self.hazard_ratios(), self.spec.effect("hazard"))), *others]
         )
 
 

@@ -22,11 +22,11 @@ def sampler(result: Result) -> Finding:
     diverged = [name for name, run in runs.items() if run.divergences]
     if not (unmixed or diverged):
         return Finding(True, found)
-    mends = ["draws"] * bool(unmixed) + ["target_accept"] * bool(diverged)
+    too_low = ["draws"] * bool(unmixed) + ["target_accept"] * bool(diverged)
     return Finding(
         False,
         f"The draws of {', '.join(dict.fromkeys(unmixed + diverged))} are in doubt. {found}",
-        f"Raise {' and '.join(mends)}, or narrow the prior. diagnostics() lists each run.",
+        f"Raise {' and '.join(too_low)}, or narrow the prior. diagnostics() lists each run.",
     )
 
 

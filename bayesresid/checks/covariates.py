@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesresid.checks.finding import Finding, judged, p_text
-from bayesresid.checks.observed import multiplier_sums
+from bayesresid.checks.observed import largest_multiplier_sums, simulated_p_value
 from bayesresid.checks.residuals import Residuals
 from bayesresid.observation.spec import ModelSpec
 
@@ -43,8 +43,8 @@ def covariate_test(
     # Where the model can match a sum exactly, what is left of it is rounding error.
     sd[sd**2 < 1e-3 * cohort.n_events] = np.inf
     normalised = np.abs(accumulate @ (cells.seen - cells.expected)) / sd
-    largest = np.abs(multiplier_sums(loadings / sd, cohort, _MULTIPLIERS, rng)).max(1)
-    p_value = (1 + int(np.sum(largest >= normalised.max()))) / (1 + _MULTIPLIERS)
+    largest = largest_multiplier_sums(loadings / sd, cohort, _MULTIPLIERS, rng)
+    p_value = simulated_p_value(normalised.max(), largest)
     worst = np.flatnonzero(testable)[normalised.argmax() // (len(edges) - 1)]
     return CovariateTest(p_value, effect.names[worst])
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from bayesresid.checks.finding import Finding, does_not_apply, judged, p_text
+from bayesresid.checks.finding import BORDERLINE, Finding, does_not_apply, judged, p_text
 from bayesresid.checks.observed import degrees_of_freedom, require_events
 from bayesresid.cohort import Cohort
 from bayesresid.errors import DataError
@@ -22,7 +22,7 @@ _EVENTS_EACH = 25
 _MOST_PERIODS = 6
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class EntryTest:
     """A standard normal `statistic`, positive when those who entered later have the higher hazard.
 
@@ -31,6 +31,22 @@ class EntryTest:
 
     statistic: float
     p_value: float
+
+    @property
+    def if_passed(self) -> str:
+        p = p_text(self.p_value)
+        return f"the hazard shows no clear dependence on the time of entry ({p})."
+
+    @property
+    def if_failed(self) -> str:
+        return (
+            f"people who entered later have a {'higher' if self.statistic > 0 else 'lower'} hazard "
+            f"than those who entered earlier ({p_text(self.p_value)})."
+        )
+
+    def __repr__(self) -> str:
+        found = self.if_passed if self.p_value > BORDERLINE else self.if_failed
+        return f"Entry test: z = {self.statistic:z.2f}. At the same time from onset, {found}"
 
 
 def entry_test(cohort: Cohort, *, formula: str | None = None) -> EntryTest:
@@ -64,12 +80,11 @@ def entry(spec: ModelSpec) -> Finding:
     if test is None:
         return does_not_apply("people with the same covariates entered at the same time")
     alike = "At the same time from onset" + " and the same covariates" * spec.has_covariates
-    p, how = p_text(test.p_value), "higher" if test.statistic > 0 else "lower"
     return judged(
         test.p_value,
-        f"{alike}, the hazard shows no clear dependence on the time of entry ({p}).",
-        f"{alike}, people who entered later have a {how} hazard than those who entered earlier "
-        f"({p}). Delayed entry assumes that they do not, so the curve may be biased.",
+        f"{alike}, {test.if_passed}",
+        f"{alike}, {test.if_failed} Delayed entry assumes that they do not, so the curve may be "
+        "biased.",
         "Put in formula= whatever sets late entrants apart, such as their age or the "
         "calendar year at onset. If the risk is unusual just after entry, use start_at=.",
     )

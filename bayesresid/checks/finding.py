@@ -6,6 +6,8 @@ from typing import NamedTuple
 ALARM = 0.02
 #: Up to this p-value, a test that passes is called borderline.
 BORDERLINE = 0.05
+#: How a finding starts if the check has no bearing on the result, or could not be made.
+DOES_NOT_APPLY, NOT_TESTED = "Does not apply", "Not tested"
 
 
 class Finding(NamedTuple):
@@ -25,11 +27,12 @@ def judged(p_value: float, passed: str, failed: str, next_step: str) -> Finding:
 
 
 def does_not_apply(reason: str) -> Finding:
-    return Finding(True, f"Does not apply: {reason}.")
+    return Finding(True, f"{DOES_NOT_APPLY}: {reason}.")
 
 
 def not_tested(obstacle: str, assumption: str) -> Finding:
-    return Finding(False, f"Not tested. {obstacle}", f"Report as an assumption that {assumption}.")
+    step = f"Report as an assumption that {assumption}."
+    return Finding(False, f"{NOT_TESTED}. {obstacle}", step)
 
 
 def p_text(p_value: float) -> str:

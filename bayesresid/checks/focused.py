@@ -53,10 +53,8 @@ def fic(
         raise DataError("The criterion takes no covariates. Use cure=True.")
     classes, spec = resolve_families(families), ModelSpec.of(cohort, cure=cure)
     target, data = _Focus.of(cohort, focus, at), Compressor(spec.rows.factors)
-    reference, influence = _nonparametric(target, cohort)
-    rows = {
-        "nonparametric": (reference, 0.0, np.sqrt(total_covariance(influence[None], cohort).item()))
-    }
+    reference, error, influence = _nonparametric(target, cohort)
+    rows = {"nonparametric": (reference, 0.0, error)}
     for family in classes:
         fitted = Fitted.of(family, spec, Prior(), data)
         (value,) = target.of_models(fitted.best)
@@ -69,11 +67,8 @@ def fic(
         own -= np.average(own, weights=cohort.weight)
         variance, of_gap = np.diag(total_covariance(np.array([own, own - influence]), cohort))
         gap = value - reference
-        rows[family.name] = (
-            value,
-            np.sign(gap) * max(gap**2 - of_gap, 0) ** 0.5,
-            variance**0.5,
-        )
+        bias = np.sign(gap) * max(gap**2 - of_gap, 0) ** 0.5
+        rows[family.name] = (value, bias, variance**0.5)
     table = pd.DataFrame.from_dict(rows, orient="index", columns=["estimate", "bias", "se"])
     table["bias"] += 0.0  # no negative zeros
     table["rmse"] = np.hypot(table["bias"], table["se"])
@@ -156,8 +151,8 @@ class _Focus:
         return float(value), (1 - self.at) * (late - early) / np.ptp(shares) * (times <= value)
 
 
-def _nonparametric(focus: _Focus, cohort: Cohort) -> tuple[float, np.ndarray]:
-    """The estimate and each row's influence on it, whose squares add up to Greenwood's variance."""
+def _nonparametric(focus: _Focus, cohort: Cohort) -> tuple[float, float, np.ndarray]:
+    """The estimate, Greenwood's standard error, and each row's influence on the estimate."""
 
     def tabulate(share: float) -> tuple[np.ndarray, ProductLimit]:
         width = np.where(cohort.event, cohort.upper - cohort.lower, 0)
@@ -166,8 +161,8 @@ def _nonparametric(focus: _Focus, cohort: Cohort) -> tuple[float, np.ndarray]:
 
     time, table = tabulate(0.5)
     estimate, slope = focus.of_table(table)
-    spared = table.at_risk - table.events
-    step = np.divide(slope, spared, out=np.zeros_like(slope), where=spared > 1e-9)
+    survivors = table.at_risk - table.events
+    step = np.divide(slope, survivors, out=np.zeros_like(slope), where=survivors > 1e-9)
     place = np.searchsorted(table.times, time)
     influence = np.cumsum(step * table.events / table.at_risk)[place] - step[place] * cohort.event
     error = np.sqrt(total_covariance(influence[None], cohort).item())
@@ -182,4 +177,4 @@ def _nonparametric(focus: _Focus, cohort: Cohort) -> tuple[float, np.ndarray]:
         raise DataError(
             "Kaplan-Meier's estimate has no variance there. Choose `at` among the events."
         )
-    return estimate, influence
+    return estimate, error, influence

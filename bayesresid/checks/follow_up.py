@@ -10,6 +10,7 @@ from bayesresid.nonparametric.cure_em import follow_up_test
 from bayesresid.observation.spec import ModelSpec
 from bayesresid.observation.survey import total_covariance
 from bayesresid.results import curves
+from bayesresid.results.blend import susceptible
 from bayesresid.results.curves import Curve, Quantity
 from bayesresid.results.display import number, with_unit
 from bayesresid.results.population import Population
@@ -19,7 +20,7 @@ _DRAWS = 200
 #: The share of the mean that may lie beyond follow-up.
 _MOST_BEYOND = 0.2
 #: The share of the susceptible who may outlast follow-up, without and with a proven plateau.
-_MOST_WAITING, _MOST_WAITING_ON_PLATEAU = 0.05, 0.15
+_MOST_LEFT, _MOST_LEFT_ON_PLATEAU = 0.05, 0.15
 _WIDEST_CURED = 0.3
 #: The share of durations that may outlast a window of waiting times, and its upper limit.
 _MOST_OUTLASTING = (0.05, 0.25)
@@ -66,22 +67,23 @@ def cure_follow_up(result: Result, curve: Curve) -> Finding:
         cohort.counts,
     )
     tail = _susceptible_survival if result.spec.cure_at_onset else _residual_survival
-    waiting = _interval(curve, tail, end)[0]
+    outlasting = _interval(curve, tail, end)[0]
     _, lower, upper = _interval(curve, curves.cured, end)
     shown = plateau.p_value < 0.05
     if _tail_is_cut(result):
-        waiting = np.nan
+        outlasting = np.nan
+    length = with_unit(plateau.plateau, cohort) + " units of time" * (not cohort.unit)
+    ending = f"Follow-up ends {length} after" if plateau.plateau else "Follow-up ends with"
     found = (
-        f"The last event is followed by a plateau of {number(plateau.plateau)}, which "
-        f"{'shows' if shown else 'alone does not show'} that events have ceased "
-        f"({p_text(plateau.p_value)})."
+        f"{ending} the last event, which {'shows' if shown else 'alone does not show'} that "
+        f"events have ceased ({p_text(plateau.p_value)})."
     )
-    if not np.isnan(waiting):
-        found += f" By the fit, {waiting:.0%} of the susceptible outlast follow-up."
+    if not np.isnan(outlasting):
+        found += f" By the fit, {outlasting:.0%} of the susceptible outlast follow-up."
     if not np.isnan(lower):
         found += f" The cured share lies between {lower:.0%} and {upper:.0%} (95% interval)."
-    settled = waiting <= _MOST_WAITING and not upper - lower > _WIDEST_CURED
-    if settled or (shown and not waiting > _MOST_WAITING_ON_PLATEAU):
+    settled = outlasting <= _MOST_LEFT and not upper - lower > _WIDEST_CURED
+    if settled or (shown and not outlasting > _MOST_LEFT_ON_PLATEAU):
         return Finding(True, found)
     return Finding(
         False,
@@ -135,4 +137,4 @@ def _residual_survival(lifetime: Lifetime, times: np.ndarray) -> np.ndarray:
 
 
 def _susceptible_survival(lifetime: Lifetime, times: np.ndarray) -> np.ndarray:
-    return getattr(lifetime, "susceptible", lifetime).survival(times)
+    return susceptible(lifetime).survival(times)

@@ -10,9 +10,9 @@ from bayesresid.checks.fitted import Fitted
 from bayesresid.checks.misspecification import compare_hazards
 from bayesresid.checks.observed import (
     Observed,
+    largest_multiplier_sums,
+    matrix_root,
     may_be_heaped,
-    multiplier_sums,
-    root,
     why_no_hazard,
 )
 from bayesresid.checks.residuals import Residuals
@@ -113,11 +113,9 @@ def predictive(result: Result, spec: ModelSpec, rng: np.random.Generator) -> Fin
 
     # Residuals about the cohort's own rates, so that misfit does not pass for noise.
     rates = counts.expected[0] * seen[0] / np.maximum(expected[0], 1e-300)
-    residuals = ((counts.observed[0] - rates) / at_risk[0]).cumsum(-1).T * empirical.mean(0)[
-        :, None
-    ]
-    loadings = root(total_covariance(residuals, cohort))
-    replicates = np.abs(multiplier_sums(loadings, cohort, 1000, rng)).max(1)
+    residuals = (((counts.observed[0] - rates) / at_risk[0]).cumsum(-1) * empirical.mean(0)).T
+    loadings = matrix_root(total_covariance(residuals, cohort))
+    replicates = largest_multiplier_sums(loadings, cohort, 1000, rng)
     p_value = float(np.mean(replicates >= np.abs(gaps).max(1)[:, None]))
     worst = np.abs(gaps.mean(0)).argmax()
     found = (

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesresid.checks.finding import p_text
 from bayesresid.checks.fitted import Fitted
-from bayesresid.checks.observed import Observed, multiplier_sums
+from bayesresid.checks.observed import Observed, largest_multiplier_sums, simulated_p_value
 from bayesresid.checks.residuals import Residuals
 from bayesresid.cohort import Cohort
 from bayesresid.errors import DataError
@@ -17,6 +17,7 @@ from bayesresid.inference.compress import Compressor
 from bayesresid.inference.prior import Prior
 from bayesresid.nonparametric.product_limit import product_limit
 from bayesresid.observation.spec import ModelSpec
+from bayesresid.results.display import in_unit
 from bayesresid.seeds import resolve_seed
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class MisspecificationTest:
         ax.axhline(0, color="0.45", lw=0.8)
         label = literal(f"{self.family}, {p_text(self.p_value)}")
         ax.plot(curve["time"], curve["normalised"], ".-", color=COLOURS[0], label=label)
-        unit = f" ({literal(self.unit)})" if self.unit else ""
+        unit = literal(in_unit(self.unit))
         ax.set(xlabel=f"Observed time{unit}", ylabel="Fitted − Nelson–Aalen, in standard errors")
         ax.set_xlim(left=0)
         ax.margins(y=0.2)
@@ -127,7 +128,7 @@ def compare_hazards(
 
     sd = np.sqrt(variance[free])
     normalised = (model - nelson_aalen)[free] / sd
-    largest = np.abs(multiplier_sums(loadings[:, free] / sd, cohort, draws, rng)).max(1)
+    largest = largest_multiplier_sums(loadings[:, free] / sd, cohort, draws, rng)
     statistic, scale = float(np.abs(normalised).max()), np.sqrt(cohort.size)
     curve = {
         "time": edges[1:][free],
@@ -137,7 +138,7 @@ def compare_hazards(
         "sd": scale * sd,
         "normalised": normalised,
     }
-    p_value = (1 + int(np.sum(largest >= statistic))) / (1 + draws)
+    p_value = simulated_p_value(statistic, largest)
     critical = float(np.quantile(largest, 0.95))
     return MisspecificationTest(
         name, statistic, p_value, critical, cohort.unit, pd.DataFrame(curve)

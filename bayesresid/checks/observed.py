@@ -164,21 +164,25 @@ class Observed:
         return np.unique(profile, return_index=True)[1], profile
 
 
-def multiplier_sums(
+def largest_multiplier_sums(
     loadings: np.ndarray, cohort: Cohort, draws: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Draws of Σᵢ ξᵢ rᵢ with standard normal ξ, from a root of Σᵢ rᵢ rᵢ′.
+    """Draws of max |Σᵢ ξᵢ rᵢ| with standard normal ξ, from a root of Σᵢ rᵢ rᵢ′.
 
     A survey's variance rests on few clusters, so its draws get Student's tails.
     """
-    sums = rng.standard_normal((draws, len(loadings))) @ loadings
+    largest = np.abs(rng.standard_normal((draws, len(loadings))) @ loadings).max(1)
     if not cohort.is_survey:
-        return sums
+        return largest
     freedom = degrees_of_freedom(cohort)
-    return sums / np.sqrt(rng.chisquare(freedom, (draws, 1)) / freedom)
+    return largest / np.sqrt(rng.chisquare(freedom, draws) / freedom)
 
 
-def root(products: np.ndarray) -> np.ndarray:
+def simulated_p_value(statistic: float, simulated: np.ndarray) -> float:
+    return (1 + int(np.sum(simulated >= statistic))) / (1 + len(simulated))
+
+
+def matrix_root(products: np.ndarray) -> np.ndarray:
     """R with R′R equal to these sums of products, less any negative part."""
     scale = np.sqrt(np.maximum(np.diag(products), 1e-300))
     scale = np.where(scale > 1e-100, scale, 1.0)

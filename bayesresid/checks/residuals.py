@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from bayesresid.checks.fitted import CHECK_NODES, Fitted, inverse
-from bayesresid.checks.observed import Observed, root
+from bayesresid.checks.observed import Observed, matrix_root
 from bayesresid.cohort import Cohort
 from bayesresid.numerics.blocks import blocks_of
 from bayesresid.observation.likelihood import SurvivalModel
@@ -16,7 +16,7 @@ from bayesresid.observation.survey import total_covariance
 
 
 @dataclass(frozen=True)
-class Cells:
+class CellTotals:
     """Weighted totals, for each contrast and within that for each cell."""
 
     seen: np.ndarray
@@ -42,7 +42,7 @@ class Residuals:
     @classmethod
     def of(cls, fitted: Fitted, spec: ModelSpec, observed: Observed) -> Self:
         """A growth that was given as an interval counts as one more parameter, with that prior."""
-        scores, prior = fitted.scores(spec.rows), root(fitted.penalty)
+        scores, prior = fitted.scores(spec.rows), matrix_root(fitted.penalty)
         if (rate := spec.cohort.onset_rate) is not None and rate.growth_sd:
             cohorts = (spec.cohort.replace(onset_rate=rate.moved(each)) for each in (-0.1, 0.1))
             rows = (
@@ -52,7 +52,7 @@ class Residuals:
             scores, prior = np.r_[scores, (high - low) / 0.2], block_diag(prior, 1.0)
         return cls(spec.cohort, observed, fitted.best, scores, prior)
 
-    def in_cells(self, edges: np.ndarray, contrasts: np.ndarray) -> Cells:
+    def in_cells(self, edges: np.ndarray, contrasts: np.ndarray) -> CellTotals:
         """`contrasts` has the axes (contrast, row), and multiplies each row's counts."""
         cohort, observed, scores, prior = self.cohort, self.observed, self.scores, self.prior
         covariance = inverse((scores * cohort.weight) @ scores.T + prior.T @ prior)
@@ -81,9 +81,9 @@ class Residuals:
         if by_row is not None:
             products = total_covariance(by_row, cohort)
         # A prior that steadies the fit adds its own error, as if it were a few more rows.
-        roots = np.r_[root(products), np.pad(prior, ((0, 0), (cells, 0)))]
+        roots = np.r_[matrix_root(products), np.pad(prior, ((0, 0), (cells, 0)))]
         # At a posterior mode the scores do not add up to 0. One step of scoring follows them.
         step = scores @ cohort.weight @ covariance
         seen, expected, at_risk = totals
         projected = roots @ np.r_[np.eye(cells), -covariance @ kappa]
-        return Cells(seen, expected + step @ kappa, at_risk, projected)
+        return CellTotals(seen, expected + step @ kappa, at_risk, projected)

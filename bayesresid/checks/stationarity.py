@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from bayesresid.checks.finding import ALARM, Finding, does_not_apply, judged, p_text
+from bayesresid.checks.finding import ALARM, BORDERLINE, Finding, does_not_apply, judged, p_text
 from bayesresid.checks.observed import degrees_of_freedom, may_be_heaped
 from bayesresid.cohort import Cohort
 from bayesresid.cohort.onset_rate import OnsetRate
@@ -30,7 +30,37 @@ _ENDS = (-1.96, 1.96)
 _RAREST = 0.02
 
 
-def stationarity_test(cohort: Cohort) -> SymmetryTest:
+@dataclass(frozen=True, repr=False)
+class StationarityTest(SymmetryTest):
+    """A standard normal `statistic`, positive when the times after entry are the longer.
+
+    That is the sign of onsets that have grown more frequent. `p_value` is two-sided.
+    """
+
+    assumed: str
+
+    @property
+    def if_passed(self) -> str:
+        p = p_text(self.p_value)
+        return f"Times before and after entry are in line with {self.assumed} ({p})."
+
+    @property
+    def if_failed(self) -> str:
+        times, onsets = ("longer", "more") if self.statistic > 0 else ("shorter", "less")
+        return (
+            f"Times after entry are {times}, against those before it, than under {self.assumed} "
+            f"({p_text(self.p_value)}), as if recent onsets were {onsets} frequent."
+        )
+
+    @property
+    def in_words(self) -> str:
+        return self.if_passed if self.p_value > BORDERLINE else self.if_failed
+
+    def __repr__(self) -> str:
+        return f"Stationarity test: z = {self.statistic:z.2f}. {self.in_words}"
+
+
+def stationarity_test(cohort: Cohort) -> StationarityTest:
     """Test that times before and after entry have one distribution, as steady onsets imply.
 
     It is a paired log-rank test of the rows with a `time_before`, and allows for censoring,
@@ -60,22 +90,23 @@ def stationarity_test(cohort: Cohort) -> SymmetryTest:
         before, after = (np.searchsorted(points.edges, x, "right") for x in (before, pairs.lower))
 
     def statistic(rate: OnsetRate) -> float:
-        undone = _inverse_rate(pairs, rate)
+        reweighting = _inverse_rate(pairs, rate)
 
         def variance(residual: np.ndarray) -> float:
             if not pairs.is_survey:
-                return float(points.weight @ (undone[points.row] * residual) ** 2)
+                return float(points.weight @ (reweighting[points.row] * residual) ** 2)
             by_row = np.bincount(points.row, residual) / np.bincount(points.row)
-            return total_covariance((undone * by_row)[None], pairs).item()
+            return total_covariance((reweighting * by_row)[None], pairs).item()
 
-        weight = points.weight * undone[points.row]
+        weight = points.weight * reweighting[points.row]
         test = backward_forward_test(before, after, event, weight, variance_of_total=variance)
         return test.statistic
 
     rate = pairs.onset_rate or OnsetRate()
     found = [statistic(each) for each in {rate.moved(deviate) for deviate in _ENDS}]
     z = float(np.clip(0, min(found), max(found)))
-    return SymmetryTest(z, float(2 * special.stdtr(degrees_of_freedom(pairs), -abs(z))))
+    p_value = float(2 * special.stdtr(degrees_of_freedom(pairs), -abs(z)))
+    return StationarityTest(z, p_value, _assumed(pairs))
 
 
 def stationarity(cohort: Cohort) -> Finding:
@@ -83,7 +114,7 @@ def stationarity(cohort: Cohort) -> Finding:
     if not cohort.any("needs_onset_rate"):
         return does_not_apply("this design assumes nothing about the rate of onsets")
     rate, tests, obstacle = cohort.onset_rate, [], None
-    assumed = "steady onsets" if rate is None else "the given rate of onsets"
+    assumed = _assumed(cohort)
     times = "current durations" if not cohort.any("followed") else "observed times"
     times = "waiting times" if cohort.window else times
     rise = _rise(cohort)
@@ -103,7 +134,8 @@ def stationarity(cohort: Cohort) -> Finding:
         tests.append((rise.p_value, passed, failed))
     if not np.isnan(cohort.time_before).all():
         try:
-            tests.append(_in_words(stationarity_test(cohort), assumed))
+            symmetry = stationarity_test(cohort)
+            tests.append((symmetry.p_value, symmetry.if_passed, symmetry.if_failed))
         except DataError as error:
             obstacle = obstacle or str(error)
     if not tests and obstacle:
@@ -115,14 +147,8 @@ def stationarity(cohort: Cohort) -> Finding:
     return judged(min(tests)[0], passed, failed, _remedy(cohort, rise))
 
 
-def _in_words(test: SymmetryTest, assumed: str) -> tuple[float, str, str]:
-    p, grew = p_text(test.p_value), test.statistic > 0
-    return (
-        test.p_value,
-        f"Times before and after entry are in line with {assumed} ({p}).",
-        f"Times after entry are {'longer' if grew else 'shorter'}, against those before it, than "
-        f"under {assumed} ({p}), as if recent onsets were {'more' if grew else 'less'} frequent.",
-    )
+def _assumed(cohort: Cohort) -> str:
+    return "steady onsets" if cohort.onset_rate is None else "the given rate of onsets"
 
 
 def _remedy(cohort: Cohort, rise: RiseTest | None) -> str:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayesresid.checks import computation, follow_up, misfit
 from bayesresid.checks.entry import entry
-from bayesresid.checks.finding import Finding, does_not_apply, not_tested
+from bayesresid.checks.finding import DOES_NOT_APPLY, Finding, does_not_apply, not_tested
 from bayesresid.checks.risk_set import risk_set
 from bayesresid.checks.sensitivity import prior_influence
 from bayesresid.checks.stationarity import stationarity
@@ -66,7 +66,7 @@ def _against_data(result: Result) -> dict[str, Finding]:
     if spec is not result.spec:
         note = f" The check read {spec.cohort.size:,} people, drawn at random."
         for name, each in tests.items():
-            applies = not each.finding.startswith("Does not apply")
+            applies = not each.finding.startswith(DOES_NOT_APPLY)
             tests[name] = each._replace(finding=each.finding + note * applies)
     findings = {"loo": computation.loo(result), **tests}
     findings |= _attempt(["prior"], prior_influence, result)

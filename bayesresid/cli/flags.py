@@ -8,7 +8,7 @@ from typing import Any
 
 from bayesresid import names
 from bayesresid.cli import values
-from bayesresid.cli.values import Table, Where, list_of, number, path, whole
+from bayesresid.cli.values import Lists, Pairs, list_of, number, path, whole
 
 SWITCH: dict[str, Any] = {"action": BooleanOptionalAction}
 NUMBERS: dict[str, Any] = {"action": "extend", "type": list_of(number)}
@@ -29,7 +29,7 @@ def estimands(add: Any) -> None:
 
 def incidence(add: Any) -> None:
     """incidence from prevalence (with --by, give GROUP=N for each group)"""
-    count = {"action": Where, "type": values.by_group, "metavar": "N"}
+    count = {"action": Lists, "type": values.by_group, "metavar": "N"}
     add("--incidence", **SWITCH, help="estimate new cases per unit of time; the rest imply it")
     add("--cases", **count, help="all prevalent cases, or LOW,HIGH (default: the cohort's own)")
     add("--population", **count, help="the people among whom they were found, for a rate")
@@ -52,7 +52,7 @@ def rows(add: Any) -> None:
     add("--design", help=designs)
     add("--window", **_TIME, help="the length of the window in which waiting times were seen")
     add("--time-before", **_COLUMN, help="the time from onset to entry, where it is known")
-    where = {"action": Where, "type": values.pair, "metavar": "COLUMN=VALUE"}
+    where = {"action": Lists, "type": values.pair, "metavar": "COLUMN=VALUE"}
     add("--where", **where, help="keep these rows; may repeat")
     add("--drop-missing", **SWITCH, help="drop rows with a missing value, rather than refuse")
 
@@ -73,7 +73,7 @@ def coarse_times(add: Any) -> None:
     add("--upper", **_COLUMN, help="the end of each interval; blank if censored")
     add("--rounding", choices=("down", "nearest", "up"), help="how the times were rounded")
     add("--resolution", type=values.number_or_name, metavar="SIZE", help="their unit, or a column")
-    codes = {"action": Table, "type": list_of(values.named_number), "metavar": "CODE=SIZE,..."}
+    codes = {"action": Pairs, "type": list_of(values.named_number), "metavar": "CODE=SIZE,..."}
     add("--resolution-codes", **codes, help="what the codes in that column stand for")
     add("--censor-at", **_TIME, help="censor the rows that outlast this time")
     add("--truncate-at", **_TIME, help="drop them, and condition on that")
@@ -84,6 +84,10 @@ def onsets(add: Any) -> None:
     """onsets that were not steady"""
     rates = {"action": "extend", "type": list_of(values.signed_number), "metavar": "RATE|LOW,HIGH"}
     add("--growth", **rates, help="of onsets, per unit of time: 0.03, -0.05, or an interval")
+    onset_counts(add)
+
+
+def onset_counts(add: Any) -> None:
     add("--onset-counts", type=path, metavar="FILE", help="a table with the columns before, count")
 
 
@@ -126,7 +130,7 @@ def prior(add: Any) -> None:
     add("--prior-mean", **interval, help="the mean lifetime from onset")
     add("--prior-gini", **interval, help="how unequal lifetimes are; 0.5 is a constant hazard")
     add("--prior-cured", **interval, help="the cured share")
-    weights = {"action": Table, "type": list_of(values.concentration), "metavar": "A|FAMILY=A,..."}
+    weights = {"action": Pairs, "type": list_of(values.concentration), "metavar": "A|FAMILY=A,..."}
     add("--prior-concentration", **weights, help="the Dirichlet prior of a stack's weights")
     add("--prior-roughness", type=number, metavar="SD", help="how far a flexible hazard wanders")
     add("--prior-mean-ratio", **factor, help="how far apart a mixture's components' means lie")
@@ -147,6 +151,7 @@ def baselines(add: Any) -> None:
 
 
 def sampling(add: Any) -> None:
+    """sampling"""
     seed(add)
     add("--draws", type=whole, metavar="N", help="draws kept from each chain")
     add("--tune", type=whole, metavar="N", help="tuning steps in each chain")

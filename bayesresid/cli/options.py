@@ -1,18 +1,12 @@
 """Every command's options. One that is not given is left out, so the library's default holds."""
 
 import re
-from argparse import (
-    SUPPRESS,
-    Action,
-    ArgumentError,
-    ArgumentParser,
-    _AppendAction,
-)
+from argparse import SUPPRESS, Action, ArgumentError, ArgumentParser, _AppendAction
 from typing import Any, NoReturn
 
 from bayesresid import names
 from bayesresid.cli import flags, values
-from bayesresid.cli.values import Table, Where, list_of, number, path, whole
+from bayesresid.cli.values import Lists, Pairs, list_of, number, path, whole
 
 type Options = dict[str, Any]
 
@@ -64,7 +58,7 @@ def spellings(parser: ArgumentParser) -> list[str]:
 
 def repeatable(parser: ArgumentParser) -> list[str]:
     """The flags whose repeats add up. Of any other, only the last would count."""
-    gathering = (_AppendAction, Table, Where)
+    gathering = (_AppendAction, Pairs, Lists)
     return [a.option_strings[0] for a in parser._actions if isinstance(a, gathering)]
 
 
@@ -83,18 +77,9 @@ def _fit(parser: ArgumentParser) -> None:
     formats = "CSV, TSV, Excel, Parquet, Stata, SPSS or SAS"
     add("file", nargs="?", type=path, default=None, metavar="FILE", help=formats)
     add("--spec", type=path, help="a TOML file of these options, which flags override")
-    reading = (
-        flags.rows,
-        flags.dates,
-        flags.coarse_times,
-        flags.onsets,
-        flags.survey,
-        flags.file_format,
-    )
-    for declare in (*reading, flags.model, flags.prior, flags.baselines):
-        declare(parser.add_argument_group(declare.__doc__).add_argument)
-    flags.sampling(parser.add_argument_group("sampling").add_argument)
-    for declare in (flags.estimands, flags.incidence):
+    reading = flags.rows, flags.dates, flags.coarse_times, flags.onsets, flags.survey
+    fitting = flags.model, flags.prior, flags.baselines, flags.sampling
+    for declare in (*reading, flags.file_format, *fitting, flags.estimands, flags.incidence):
         declare(parser.add_argument_group(declare.__doc__).add_argument)
     flags.outputs(parser.add_argument_group("outputs").add_argument, "the folder for the results")
 
@@ -126,24 +111,16 @@ def _simulate(parser: ArgumentParser) -> None:
     designs = "forward (default), backward, length-biased, delayed-entry, incident or waiting-time"
     add("--design", help=designs)
     add("--cured", type=number, metavar="SHARE", help="the share who never have the event")
-    add("--onset-counts", type=path, metavar="FILE", help="a table with the columns before, count")
-    add(
-        "--entry-between",
-        **flags.NUMBERS,
-        metavar="FIRST,LAST",
-        help="when delayed entry may occur",
-    )
+    flags.onset_counts(add)
+    between: Options = flags.NUMBERS | {"metavar": "FIRST,LAST"}
+    add("--entry-between", **between, help="when delayed entry may occur")
     add("--window", type=number, metavar="T", help="the length of the window of waiting times")
     add("--prevalent-share", type=number, metavar="SHARE", help="the share in it who are not new")
-    labelled: Options = {
-        "action": "append",
-        "nargs": "+",
-        "metavar": ("LABEL FAMILY", "NAME=VALUE"),
-    }
+    labelled: Any = {"action": "append", "nargs": "+", "metavar": ("LABEL FAMILY", "NAME=VALUE")}
     add("--group", **labelled, help="a further group, beside the one called main; may repeat")
     add("--cause", **labelled, help="a competing cause, beside the one called main; may repeat")
     named: Options = {
-        "action": Table,
+        "action": Pairs,
         "type": list_of(values.named_number),
         "metavar": "NAME=NUMBER,...",
     }
@@ -163,12 +140,8 @@ def _plan(parser: ArgumentParser) -> None:
     _lifetime(add)
     sizes: Options = {"action": "extend", "type": list_of(whole), "metavar": "N,..."}
     add("-n", "--n", **sizes, required=True, help="the numbers of people")
-    add(
-        "--follow-up",
-        **flags.NUMBERS,
-        metavar="T,...",
-        help="lengths of follow-up (default: no end)",
-    )
+    lengths: Options = flags.NUMBERS | {"metavar": "T,..."}
+    add("--follow-up", **lengths, help="lengths of follow-up (default: no end)")
     designs: Options = {"action": "extend", "type": list_of(str), "metavar": "NAME,..."}
     add("--design", **designs, help="forward (default), backward, delayed-entry and so on")
     add("--replicates", type=whole, metavar="N", help="simulated cohorts for each row")

@@ -75,7 +75,7 @@ def write(
 ) -> int:
     """Write the fit with its tables, print it, and then write the report."""
     from bayesresid.report.findings import Findings
-    from bayesresid.results.display import RATIOS
+    from bayesresid.results.effects import RATIOS
 
     asked = ("ci_prob", "times", "given", "horizon", "title", "quantiles_at")
     respell = partial(as_flags, flags=flags_of(build_parser()[1]["fit"]))
@@ -83,7 +83,7 @@ def write(
     out = options["out"]
 
     tables = [*_TABLES, *["cure_probabilities"] * options.get("cure_probabilities", False)]
-    ratios = {f"{RATIOS[kind][0]}.csv": table for kind, table in found.ratios.items()}
+    ratios = {f"{RATIOS[kind].method}.csv": table for kind, table in found.ratios.items()}
     with staging(out, superseded=FILES) as scratch:
         _write_tables(found, tables, scratch, ratios | dict(data or {}))
         # Last, since it holds the rows, and a kill would leave it in the scratch folder.
@@ -139,25 +139,19 @@ def _write_report(found: Findings, folder: Path, *, pdf: bool) -> None:
 
 def _as_text(found: Findings) -> str:
     """The result as Python prints it, with flags in place of arguments in its advice."""
-    from bayesresid.results.display import as_text, per_unit
+    from bayesresid.results.display import as_text, by_labels, per_unit
 
     method, *rest = found.result.sections()
     unit, asked = per_unit(found.result.cohort), []
     if found.quantiles is not None:
-        table = _by_row(found.quantiles).rename(lambda p: f"{100 * p:g}%", level="probability")
+        table = by_labels(found.quantiles).rename(lambda p: f"{100 * p:g}%", level="probability")
         asked.append((f"Percentiles, with {found.level} intervals", table))
     if found.incidence is not None:
         each = " per person" * ("population" in (found.incidence_of or {}))
         asked.append(
-            (f"New cases{each} {unit}, with {found.level} intervals", _by_row(found.incidence))
+            (f"New cases{each} {unit}, with {found.level} intervals", by_labels(found.incidence))
         )
     # The tables that flags asked for follow the summary, which is the first.
     after = 1 + next(k for k, section in enumerate(rest) if not isinstance(section, str))
     rest[after:after] = asked
     return as_text([method, *(found.respell(x) if isinstance(x, str) else x for x in rest)])
-
-
-def _by_row(table: pd.DataFrame) -> pd.DataFrame:
-    """With the columns before the interval, if there are any, as the rows' labels."""
-    labels = list(table.columns[:-3])
-    return table.set_index(labels) if labels else table.set_axis([""])

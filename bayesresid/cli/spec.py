@@ -38,8 +38,8 @@ def read_spec(spec: Path, parser: ArgumentParser) -> dict[str, Any]:
         flag = "--" + key.replace("_", "-")
         if flag not in valid:
             close = "".join(f" Is it {each[2:]!r}?" for each in get_close_matches(flag, valid, 1))
-            mend = " Give it on the command line." if flag in _FLAGS_ONLY else close
-            raise DataError(f"{spec}: a model spec has no option {key!r}.{mend}")
+            advice = " Give it on the command line." if flag in _FLAGS_ONLY else close
+            raise DataError(f"{spec}: a model spec has no option {key!r}.{advice}")
         if isinstance(value, bool) and flag in repeatable(parser):  # a code, and not a switch
             value = str(value)
         if not _is_flat(value):

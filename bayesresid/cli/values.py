@@ -88,7 +88,7 @@ def by_group(text: str) -> tuple[str | None, list[float]]:
     return group.strip() if equals else None, list_of(number)(numbers)
 
 
-class Where(Action):
+class Lists(Action):
     """Gather repeated NAME=VALUE into a list of values for each name."""
 
     def __call__(self, parser: Any, namespace: Any, given: Any, option_string: Any = None) -> None:
@@ -97,7 +97,7 @@ class Where(Action):
         gathered += value if isinstance(value, list) else [value]
 
 
-class Table(Action):
+class Pairs(Action):
     """Gather lists of pairs into one dict."""
 
     def __call__(self, parser: Any, namespace: Any, given: Any, option_string: Any = None) -> None:

@@ -15,7 +15,8 @@ from matplotlib.figure import Figure
 from bayesresid.report.findings import Findings
 from bayesresid.report.overlays import Overlay
 from bayesresid.results import plots
-from bayesresid.results.display import RATIOS
+from bayesresid.results.display import shortened
+from bayesresid.results.effects import RATIOS, labelled
 from bayesresid.results.forest import draw_forest, draw_weights
 from bayesresid.results.plots import COLOURS, literal, new_axes
 
@@ -79,23 +80,25 @@ def draw_figures(found: Findings) -> dict[str, Figure]:
         for key, (table, draw) in lesser.items():
             if table is not None:
                 colours = draw(ax := new_axes(Figure().add_subplot()), table)
-                rows = (
-                    0
-                    if key == "growth_sensitivity"
-                    else plots.draw_at_risk(ax, result, colours or [])
-                )
+                over_time = key != "growth_sensitivity"
+                rows = plots.draw_at_risk(ax, result, colours or []) if over_time else 0
                 figures[key] = _finish(ax.figure, found, _LESSER_HEIGHT, risk_rows=rows)
         return figures | _forests(found)
 
 
 def _forests(found: Findings) -> dict[str, Figure]:
     figures = {}
-    if found.weights is not None and len(found.weights) > len(found.fits):
+    if found.weights is not None and len(found.weights) > len(found.result.fits):
         ax = draw_weights(Figure().add_subplot(), found.weights, found.ci_prob)
         longest = max(len(label.get_text()) for label in ax.get_yticklabels())
         height, left = 0.42 * len(found.weights), 0.25 + 0.075 * longest
         figures["weights"] = _finish(ax.figure, found, height, left=left, banded=False)
-    if tables := {RATIOS[kind][1]: x for kind, x in found.ratios.items() if kind != "random"}:
+    tables = {
+        RATIOS[kind].name: labelled(table, found.result.spec.effect(kind))
+        for kind, table in found.ratios.items()
+        if kind != "random"
+    }
+    if tables:
         rows = sum(len(table) + 1 for table in tables.values())
         figures["effects"] = Figure((_WIDTH, 0.8 + 0.25 * rows), layout="constrained")
         draw_forest(figures["effects"].add_subplot(), tables, found.ci_prob)
@@ -139,7 +142,7 @@ def _panels(found: Findings) -> Figure:
         _draw_overlays(ax, found.overlays[group])
         _draw_truth(ax, found)
         plots.frame_curves(ax, fit, found.grid[-1])
-        ax.set_title(literal(_shortened(found.named(group), 80 // columns)), fontsize=9.5, y=1.0)
+        ax.set_title(literal(shortened(found.named(group), 80 // columns)), fontsize=9.5, y=1.0)
         if k % columns:
             ax.set(ylabel="", yticklabels=[])
         if k + columns < count:
@@ -178,7 +181,7 @@ def _finish(
 ) -> Figure:
     """Put the legend under the axes, where it can hide no curve however long it is."""
     entries = {
-        _shortened(label, 90): handle
+        shortened(label, 90): handle
         for ax in figure.axes
         for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
     }
@@ -206,7 +209,3 @@ def _finish(
 
 def _estimate(found: Findings) -> str:
     return "Prior" if found.first.record.prior_only else "Estimate"
-
-
-def _shortened(label: str, width: int) -> str:
-    return label if len(label) <= width else f"{label[: width - 1]}…"

@@ -11,10 +11,8 @@ import pandas as pd
 from bayesresid.families import Lifetime
 from bayesresid.report.overlays import Overlay, overlays
 from bayesresid.results.arguments import as_profiles
-from bayesresid.results.display import RATIOS, group_name
-from bayesresid.results.groups import GroupedResult
+from bayesresid.results.display import group_name
 from bayesresid.results.loo import loo_table
-from bayesresid.results.result import Result
 
 #: More groups than this get no panel each.
 _MAX_PANELS = 12
@@ -53,18 +51,13 @@ class Findings:
         return f"{100 * self.ci_prob:g}%"
 
     @property
-    def groups(self) -> dict[str, Result]:
-        return dict(self.result.components) if isinstance(self.result, GroupedResult) else {}
-
-    @property
-    def fits(self) -> dict[str, Any]:
-        """Each group's own result, or under "" the only one."""
-        return self.groups or {"": self.result}
+    def groups(self) -> Mapping[str, Any]:
+        return self.result.groups
 
     @property
     def first(self) -> Any:
         """The groups of a result are all fitted alike, so this one speaks for them."""
-        return next(iter(self.fits.values()))
+        return next(iter(self.result.fits.values()))
 
     @property
     def is_smooth(self) -> bool:
@@ -77,102 +70,91 @@ class Findings:
 
     @cached_property
     def curve(self) -> pd.DataFrame:
-        return self._survival(self.grid)
+        return self._table("survival", self.grid)
 
     @cached_property
     def overlays(self) -> dict[str, dict[str, Overlay]]:
-        """The model-free curves for each of `fits` that has a panel."""
-        fits = self.fits if len(self.fits) <= _MAX_PANELS else {}
+        """The model-free curves for each group that has a panel."""
+        fits = self.result.fits if len(self.result.fits) <= _MAX_PANELS else {}
         return {group: overlays(fit, self.grid[-1]) for group, fit in fits.items()}
 
     @cached_property
     def survival(self) -> pd.DataFrame:
-        return self.curve if self.times is None else self._survival(self.times)
+        return self._at_times(self.curve, "survival")
 
     @cached_property
     def curve_given(self) -> pd.DataFrame | None:
-        return self._survival(self.grid, given=self.given) if self.given else None
+        return self._table("survival", self.grid, given=self.given) if self.given else None
 
     @cached_property
     def survival_given(self) -> pd.DataFrame | None:
-        if self.times is None or not self.given:
-            return self.curve_given
-        return self._survival(self.times, given=self.given)
+        return self._at_times(self.curve_given, "survival", given=self.given)
 
     @cached_property
     def newdata_curve(self) -> pd.DataFrame | None:
-        return None if self.newdata is None else self._survival(self.grid, newdata=self.newdata)
+        if self.newdata is None:
+            return None
+        return self._table("survival", self.grid, newdata=self.newdata)
 
     @cached_property
     def newdata_survival(self) -> pd.DataFrame | None:
-        if self.times is None or self.newdata is None:
-            return self.newdata_curve
-        return self._survival(self.times, newdata=self.newdata)
+        return self._at_times(self.newdata_curve, "survival", newdata=self.newdata)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        return self.result.summary(ci_prob=self.ci_prob)
+        return self._table("summary")
 
     @cached_property
     def rmst(self) -> pd.DataFrame:
         # A step curve may be unknown past its own group's follow-up.
-        shared = min(fit.cohort.follow_up for fit in self.fits.values())
-        return self.result.rmst(
-            shared if self.horizon is None else self.horizon, ci_prob=self.ci_prob
-        )
+        shared = min(fit.cohort.follow_up for fit in self.result.fits.values())
+        return self._table("rmst", shared if self.horizon is None else self.horizon)
 
     @cached_property
     def newdata_summary(self) -> pd.DataFrame | None:
-        if self.newdata is None:
-            return None
-        return self.result.summary(newdata=self.newdata, ci_prob=self.ci_prob)
+        return None if self.newdata is None else self._table("summary", newdata=self.newdata)
 
     @cached_property
     def quantiles(self) -> pd.DataFrame | None:
         usual = None if self.result.cohort.window is None else _RENEWAL_QUANTILES
         at = usual if self.quantiles_at is None else self.quantiles_at
-        return None if at is None else self.result.quantile(at, ci_prob=self.ci_prob)
+        return None if at is None else self._table("quantile", at)
 
     @cached_property
     def hazard_curve(self) -> pd.DataFrame | None:
         """A step function's hazard is too rough to show."""
-        return self._if(self.is_smooth, "hazard", self.grid[1:])
+        return self._table("hazard", self.grid[1:]) if self.is_smooth else None
 
     @cached_property
     def hazard(self) -> pd.DataFrame | None:
-        if self.times is None or self.hazard_curve is None:
-            return self.hazard_curve
-        return self.result.hazard(self.times, ci_prob=self.ci_prob)
+        return self._at_times(self.hazard_curve, "hazard")
 
     @cached_property
     def cause_curves(self) -> pd.DataFrame | None:
         """Some methods give only the time to any exit."""
-        able = "causes" in self.first.tables or self.first.kind == "kaplan-meier"
-        return self._if(able and bool(self.result.cohort.causes), "cumulative_incidence", self.grid)
+        fit = self.first
+        able = fit.cohort.causes and ("causes" in fit.tables or fit.kind == "kaplan-meier")
+        return self._table("cumulative_incidence", self.grid) if able else None
 
     @cached_property
     def cumulative_incidence(self) -> pd.DataFrame | None:
-        if self.times is None or self.cause_curves is None:
-            return self.cause_curves
-        return self.result.cumulative_incidence(self.times, ci_prob=self.ci_prob)
+        return self._at_times(self.cause_curves, "cumulative_incidence")
 
     @cached_property
     def incidence(self) -> pd.DataFrame | None:
-        return self._if(self.incidence_of is not None, "incidence", **self.incidence_of or {})
+        return None if self.incidence_of is None else self._table("incidence", **self.incidence_of)
 
     @cached_property
     def growth_sensitivity(self) -> pd.DataFrame | None:
-        return self._if(bool(self.result.assumed_onsets), "growth_sensitivity")
+        return self._table("growth_sensitivity") if self.result.assumed_onsets else None
 
     @cached_property
     def weights(self) -> pd.DataFrame | None:
-        return self._if(hasattr(self.first, "weights"), "weights")
+        return self._table("weights") if hasattr(self.first, "weights") else None
 
     @cached_property
     def ratios(self) -> dict[str, pd.DataFrame]:
-        """The table of each kind of effect that has covariates."""
-        kinds = [each.kind for each in self.result.spec.effects if each.names]
-        return {k: getattr(self.result, RATIOS[k][0])(ci_prob=self.ci_prob) for k in kinds}
+        return self.result.ratio_tables(self.ci_prob)
 
     @cached_property
     def parameters(self) -> pd.DataFrame | None:
@@ -222,8 +204,14 @@ class Findings:
     def by_group(self, table_of: Callable[[Any], pd.DataFrame]) -> pd.DataFrame:
         return self.result.joined(table_of) if self.groups else table_of(self.result)
 
-    def _survival(self, times: Any, **options: Any) -> pd.DataFrame:
-        return self.result.survival(times, ci_prob=self.ci_prob, **options)
+    def _table(self, method: str, *given: Any, **options: Any) -> pd.DataFrame:
+        return getattr(self.result, method)(*given, ci_prob=self.ci_prob, **options)
+
+    def _at_times(self, on_grid: Any, method: str, **options: Any) -> Any:
+        """The table that a figure draws or, if times were asked for, the same at those."""
+        if self.times is None or on_grid is None:
+            return on_grid
+        return self._table(method, self.times, **options)
 
     def _contrasts(self, times: Any) -> dict[tuple[Any, Any], pd.DataFrame]:
         """Each group, or else each row of `newdata`, against the first."""
@@ -237,11 +225,6 @@ class Findings:
             (label, labels[0]): self.result.contrast(sides[label], sides[labels[0]], **options)
             for label in labels[1:]
         }
-
-    def _if(self, applies: bool, method: str, *given: Any, **options: Any) -> pd.DataFrame | None:
-        if not applies:
-            return None
-        return getattr(self.result, method)(*given, ci_prob=self.ci_prob, **options)
 
 
 def _scores(fit: Any) -> pd.DataFrame:

@@ -1,16 +1,12 @@
 """The parts of a page. A table is cells of plain text, and a small picture of each interval."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from bayesresid.results.display import number
-
-INTERVAL = ["estimate", "lower", "upper"]
-#: The marks over a column of shares.
-SHARES = ("0", "0.5", "1")
+from bayesresid.results.display import INTERVAL, number
 
 
 @dataclass(frozen=True)
@@ -68,17 +64,21 @@ def intervals(
     return plain(cells, headings, caption)
 
 
-def share_strips(frame: pd.DataFrame) -> list[Strip | None]:
-    return [_strip(100 * row, None) for row in frame[INTERVAL].to_numpy()]
+def shares(frame: pd.DataFrame, level: str, caption: str, what: str = "Estimate") -> Table:
+    """Intervals, each also drawn on an axis from 0 to 1."""
+    strips = [_strip(100 * row, None) for row in frame[INTERVAL].to_numpy()]
+    table = intervals(frame, level, caption, what, share=True)
+    return replace(table, strips=strips, axis=("0", "0.5", "1"))
 
 
-def ratio_strips(frame: pd.DataFrame) -> tuple[list[Strip | None], list[str]]:
-    """Ratios on a log axis with 1 at its middle, and that axis's labels."""
+def ratios(frame: pd.DataFrame, level: str, what: str) -> Table:
+    """Intervals, each also drawn on a log axis with 1 at its middle."""
     with np.errstate(divide="ignore"):
         logs = np.log(frame[INTERVAL].to_numpy())
     reach = min(np.abs(logs[np.isfinite(logs)]).max(initial=1e-3), 20)
     strips = [_strip(50 + 50 * np.clip(row / reach, -1, 1), 50) for row in logs]
-    return strips, [number(np.exp(-reach)), "1", number(np.exp(reach))]
+    axis = [number(np.exp(-reach)), "1", number(np.exp(reach))]
+    return replace(intervals(frame, level, what=what), strips=strips, axis=axis)
 
 
 def _strip(row: np.ndarray, reference: float | None) -> Strip | None:

@@ -120,7 +120,7 @@ def resampling(found: Findings) -> Iterator[str]:
     fit = found.first
     widened = ", widened to Student's t for the survey's design" * bool(fit.record.widening)
     if resamples := fit.record.resamples:
-        failed = sum(each.record.failed_resamples for each in found.fits.values())
+        failed = sum(each.record.failed_resamples for each in found.result.fits.values())
         yield (
             f"Pointwise {found.level} intervals are percentiles of {resamples:,} bootstrap "
             f"resamples of {_units(fit)}{f' ({failed:,} failed and were left out)' * bool(failed)}"

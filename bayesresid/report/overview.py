@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesresid.checks.finding import DOES_NOT_APPLY, NOT_TESTED
 from bayesresid.report.findings import Findings
 from bayesresid.report.layout import Table, plain, shown, span
 from bayesresid.report.words import quantity_names
@@ -52,15 +53,8 @@ def truth(found: Findings) -> str:
 
 def remarks(found: Findings) -> list[tuple[str, bool]]:
     """What a reader must know of the figures at the top, and whether each is to stand out."""
-    result, said = found.result, []
-    if result.start:
-        start = with_unit(result.start, result.cohort)
-        who = "Not every group had somebody" if found.groups else "Nobody was"
-        conditional = (
-            f"Every figure describes those who reach {start}. {who} at risk before then, so the "
-            "earlier part of the curve is not estimated. Times still count from onset."
-        )
-        said.append((conditional, True))
+    result = found.result
+    said = [(sentence, True) for sentence in result.conditioning]
     said += [(sentence, False) for sentence in result.assumed_onsets]
     said += [(note, note in result.warnings) for note in result.notes]
     return [(found.respell(text), stands_out) for text, stands_out in said]
@@ -85,12 +79,12 @@ def checks(found: Findings) -> list[dict[str, Any]]:
     return [
         {"name": found.check_name(name), **row, "verdict": _verdict(row)}
         for name, row in found.checks.iterrows()
-        if not row["finding"].startswith("Does not apply")
+        if not row["finding"].startswith(DOES_NOT_APPLY)
     ]
 
 
 def _verdict(check: pd.Series) -> str:
-    if check["finding"].startswith("Not tested"):
+    if check["finding"].startswith(NOT_TESTED):
         return "untested"
     return "passed" if check["ok"] else "look"
 

@@ -54,18 +54,8 @@ def write_report(
     path = Path(path)
     if not overwrite:
         refuse_to_overwrite([path])
-    found = Findings(
-        result,
-        ci_prob,
-        times,
-        given,
-        horizon,
-        newdata,
-        title,
-        quantiles_at=quantiles,
-        incidence_of=incidence,
-        truth=truth,
-    )
+    asked = ci_prob, times, given, horizon, newdata, title
+    found = Findings(result, *asked, quantiles_at=quantiles, incidence_of=incidence, truth=truth)
     pictures = {name: render(figure, "svg") for name, figure in draw_figures(found).items()}
     with staging(path.parent) as scratch:
         (scratch / path.name).write_text(page(found, pictures), "utf-8")

@@ -1,6 +1,5 @@
 """The body of the report, and its sections on curves."""
 
-from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -12,7 +11,8 @@ from bayesresid.report.findings import Findings
 from bayesresid.report.layout import Picture, Section, Table, intervals, plain
 from bayesresid.report.overview import lifetimes
 from bayesresid.report.words import listed, quantity_names
-from bayesresid.results.display import per_unit, with_unit
+from bayesresid.results.display import INTERVAL, by_labels, in_unit, per_unit, with_unit
+from bayesresid.results.groups import group_sizes
 from bayesresid.results.risk_set import enters_late
 
 _CONTRASTS = {
@@ -85,19 +85,17 @@ def _shares(found: Findings, table: pd.DataFrame, caption: str) -> Table:
     if found.times is None:
         step = len(found.grid) // _TABULATED
         table = table[table["time"].isin(found.grid[step::step])]
-    table = _indexed(table, "time", _time_heading(found))
-    laid_out = intervals(table, found.level, caption, share=True)
-    return replace(laid_out, strips=layout.share_strips(table), axis=layout.SHARES)
+    return layout.shares(_indexed(table, "time", _time_heading(found)), found.level, caption)
 
 
 def _indexed(table: pd.DataFrame, axis: str, heading: str, form: str = "{:,.10g}") -> pd.DataFrame:
     """With all but the interval as the index, and the column `axis` as text under `heading`."""
     table = table.assign(**{axis: table[axis].map(form.format)}).rename(columns={axis: heading})
-    return table.set_index([name for name in table if name not in layout.INTERVAL])
+    return by_labels(table)
 
 
-def _time_heading(found: Findings, name: str = "Time") -> str:
-    return name + f" ({found.result.cohort.unit})" * bool(found.result.cohort.unit)
+def _time_heading(found: Findings) -> str:
+    return "Time" + in_unit(found.result.cohort.unit)
 
 
 def _percentiles(found: Findings) -> Section | None:
@@ -125,11 +123,8 @@ def _causes(found: Findings) -> Section | None:
     )
     picture = Picture("cumulative_incidence", "The cumulative incidence of each cause.")
     table = _shares(found, found.cumulative_incidence, "Cumulative incidence")
-    last = found.result.cumulative_incidence([np.inf], ci_prob=found.ci_prob).drop(columns="time")
-    eventual = last.set_index(list(last.columns[:-3]))
-    shares = intervals(
-        eventual, found.level, "The share who leave by each cause in the end", share=True
-    )
+    title, final = found.result.final_shares(found.ci_prob)
+    shares = intervals(final, found.level, title, share=True)
     return Section("Competing exits", [meaning, picture, shares, table])
 
 
@@ -140,7 +135,7 @@ def _incidence(found: Findings) -> Section | None:
     name, cases = f"New cases {per_unit(cohort)}", asked.get("cases")
     if asked.get("population") is not None:
         name += ", per 1,000 people"
-        table = table.assign(**{each: 1000 * table[each] for each in layout.INTERVAL})
+        table = table.assign(**{each: 1000 * table[each] for each in INTERVAL})
     whose = "in the cohort" if cases is None else "that was given"
     whose += f" ({cases:,.10g})" if isinstance(cases, Real) else ""
     meaning = (
@@ -150,20 +145,15 @@ def _incidence(found: Findings) -> Section | None:
     )
     if outlasting := asked.get("outlasting"):
         meaning += f" Only new cases that last longer than {with_unit(outlasting, cohort)} count."
-    rows = table.assign(quantity=name).set_index([*table.columns[:-3], "quantity"])
+    rows = by_labels(table.assign(quantity=name))
     return Section("Incidence", [meaning, intervals(rows, found.level)])
 
 
 def _groups(found: Findings) -> Section | None:
     if not found.groups:
         return None
-    sizes = pd.DataFrame(
-        [(f"{fit.cohort.size:,}", f"{fit.cohort.n_events:,}") for fit in found.groups.values()],
-        pd.Index(list(found.groups), name="group"),
-        ["People", "Events"],
-    )
-    shown = sizes.columns[: 1 + found.result.cohort.any("followed")]
-    parts: list[Any] = [plain(sizes, {name: name for name in shown})]
+    sizes = group_sizes(found.result).map("{:,}".format)
+    parts: list[Any] = [plain(sizes, {name: name.capitalize() for name in sizes})]
     if found.overlays:
         parts.append(Picture("groups", f"Each group, fitted on its own. {_about_overlays(found)}"))
     return Section(f"Comparison by {listed(found.result.record.by)}", parts + _contrasts(found))

@@ -1,18 +1,14 @@
 """The report's sections on what covariates and centres do."""
 
-import re
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayesresid.cohort import Predictors
 from bayesresid.report import layout
 from bayesresid.report.findings import Findings
-from bayesresid.report.layout import Section, Table, intervals, shown, span
-from bayesresid.results.display import RATIOS
-from bayesresid.results.plotting import without_sd
+from bayesresid.report.layout import Section, shown, span
+from bayesresid.results.effects import RATIOS, labelled, without_sd
 
 _MEANINGS = {
     "time": (
@@ -44,21 +40,16 @@ def covariates(found: Findings) -> Section | None:
     for kind, meaning in _MEANINGS.items():
         if (table := found.ratios.get(kind)) is None:
             continue
-        names = _readable(found.first.spec.effect(kind).predictors)
-        parts += [meaning, _ratios(found, kind, table.rename(index=names, level="covariate"))]
+        named = labelled(table, found.result.spec.effect(kind))
+        parts += [meaning, layout.ratios(named, found.level, RATIOS[kind].name)]
         if kind == "shape":
-            parts += _shapes_in_words(found, table, names)
+            parts += _shapes_in_words(found, named)
         elif kind == "time" and "shape" not in found.ratios:
             parts[-2] += " The model assumes that every percentile changes by the same factor."
     return Section("Covariates", parts) if parts else None
 
 
-def _ratios(found: Findings, kind: str, table: pd.DataFrame) -> Table:
-    strips, axis = layout.ratio_strips(table)
-    return replace(intervals(table, found.level, what=RATIOS[kind][1]), strips=strips, axis=axis)
-
-
-def _shapes_in_words(found: Findings, table: pd.DataFrame, names: dict[str, str]) -> list[str]:
+def _shapes_in_words(found: Findings, table: pd.DataFrame) -> list[str]:
     if table["lower"].isna().all():
         return []
     changed = table[(table["lower"] > 1) | (table["upper"] < 1)]
@@ -68,22 +59,13 @@ def _shapes_in_words(found: Findings, table: pd.DataFrame, names: dict[str, str]
     for label, words in changed["lifetimes"].items():
         *group, name = label if isinstance(label, tuple) else (label,)
         opening = f"In {found.named(group[0])}, with" if group else "With"
-        sentences.append(f"{opening} {names.get(name, f'higher {name}')}, lifetimes are {words}.")
+        higher = "" if "(against " in name else "higher "
+        sentences.append(f"{opening} {higher}{name}, lifetimes are {words}.")
     caution = (
         "Where the spread changes, the curves can cross, and the time ratio describes the median "
         "alone. Compare survival at the times that matter."
     )
     return [" ".join([*sentences, caution])]
-
-
-def _readable(predictors: Predictors) -> dict[str, str]:
-    """Each level of a factor, such as arm[T.b], in words."""
-    return {
-        name: f"{factor} {found[1]} (against {reference})"
-        for factor, reference in predictors.references.items()
-        for name in predictors.names
-        if (found := re.fullmatch(rf"{re.escape(factor)}\[T\.([^]]*)\]", name))
-    }
 
 
 def centres(found: Findings) -> Section | None:
@@ -94,7 +76,7 @@ def centres(found: Findings) -> Section | None:
         f"Each level of {column} has its own factor on time, so above 1 its events come later. "
         "A level with few people is drawn towards 1."
     ]
-    for group, fit in found.fits.items():
+    for group, fit in found.result.fits.items():
         own = table.loc[group] if found.groups else table
         sd, new = own.iloc[0], own.iloc[-1]
         opening = f"In {found.named(group)}, the" if found.groups else "The"
@@ -106,5 +88,5 @@ def centres(found: Findings) -> Section | None:
             f"and with probability {found.level} a new level's factor would be from "
             f"{span(new['lower'], new['upper'])}."
         )
-    parts.append(_ratios(found, "random", without_sd(table)))
+    parts.append(layout.ratios(without_sd(table), found.level, RATIOS["random"].name))
     return Section(f"Random intercepts for {column}", parts)

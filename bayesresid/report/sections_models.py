@@ -1,14 +1,14 @@
 """The report's sections on the models behind a curve: weights, parameters and predictive scores."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from bayesresid.report import layout
 from bayesresid.report.findings import Findings
-from bayesresid.report.layout import Picture, Section, Table, intervals, plain, shown, span
+from bayesresid.report.layout import Picture, Section, plain, shown, span
+from bayesresid.results.display import INTERVAL
 
 _STACKING = (
     "Stacking weights say how to mix the families for prediction. They are not the probabilities "
@@ -22,23 +22,19 @@ _PICKING = (
 
 def weights(found: Findings) -> Section | None:
     table = found.weights
-    if table is None or len(table) == len(found.fits):
+    if table is None or len(table) == len(found.result.fits):
         return None
     if "prior" in table:
         return Section("Weights", list(_bayesian_stack(found, table)))
     if "prevalent_estimate" not in table:
-        return Section("Weights", [_STACKING, _shares(found, table, "")])
-    parts: list[Any] = [_shares(found, table, "At onset")]
+        return Section("Weights", [_STACKING, layout.shares(table, found.level, "", "Weight")])
+    parts: list[Any] = [layout.shares(table, found.level, "At onset", "Weight")]
     if found.result.cohort.any("needs_onset_rate"):
         prevalent = table.filter(like="prevalent_").rename(columns=lambda c: c.partition("_")[2])
         meaning = "Long-lived components weigh more among prevalent cases than among new ones."
-        parts = [meaning, *parts, _shares(found, prevalent, "Among the prevalent")]
+        among = layout.shares(prevalent, found.level, "Among the prevalent", "Weight")
+        parts = [meaning, *parts, among]
     return Section("Weights", parts)
-
-
-def _shares(found: Findings, table: pd.DataFrame, caption: str) -> Table:
-    laid_out = intervals(table, found.level, caption, "Weight", share=True)
-    return replace(laid_out, strips=layout.share_strips(table), axis=layout.SHARES)
 
 
 def _bayesian_stack(found: Findings, table: pd.DataFrame) -> Iterator[Any]:
@@ -49,9 +45,9 @@ def _bayesian_stack(found: Findings, table: pd.DataFrame) -> Iterator[Any]:
     if found.first.record.prior_only:
         yield _STACKING
     else:
-        columns["Posterior"] = layout.INTERVAL
+        columns["Posterior"] = INTERVAL
         yield _STACKING + f" {_PICKING}" * bool(found.first.record.bayesian.grace)
-        for group, fit in found.fits.items():
+        for group, fit in found.result.fits.items():
             loo = found.loo.loc[group] if found.groups else found.loo  # type: ignore[union-attr]
             said = [f"In {found.named(group)}:"] * bool(found.groups) + [fit.weights_in_words]
             yield " ".join([*said, *_heaviest_is_not_best(fit.weights(), loo)])

@@ -12,14 +12,14 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     """A named index becomes the first columns, and an unnamed one is left out."""
     table = table.reset_index(drop=table.index.names == [None])
     text = table.select_dtypes(exclude=["number", "bool"])
-    table = table.assign(**{name: column.map(as_text) for name, column in text.items()})
-    table.rename(columns=as_text).to_csv(path, index=False)
+    table = table.assign(**{name: column.map(no_formula) for name, column in text.items()})
+    table.rename(columns=no_formula).to_csv(path, index=False)
 
 
-def as_text(cell: Any) -> Any:
+def no_formula(cell: Any) -> Any:
     """A leading apostrophe keeps a spreadsheet from running text as a formula.
 
-    >>> as_text("=1+1"), as_text("-1.5"), as_text("men")
+    >>> no_formula("=1+1"), no_formula("-1.5"), no_formula("men")
     ("'=1+1", '-1.5', 'men')
     """
     if not (isinstance(cell, str) and cell.lstrip().startswith(_STARTS_A_FORMULA)):

@@ -13,6 +13,7 @@ from bayesresid.cohort.labels import label_text, positions_of
 from bayesresid.errors import DataError
 from bayesresid.results import curves
 from bayesresid.results.curves import Curve
+from bayesresid.validation import whole_number
 
 
 def as_numbers(
@@ -30,6 +31,13 @@ def as_numbers(
             f"{name} must be at least {above:g} and below {below:g}, not {numbers[wrong][0]:g}."
         )
     return numbers
+
+
+def as_time(given: Any, name: str) -> float:
+    first, *others = as_numbers(given, name)
+    if others:
+        raise DataError(f"{name} must be one time, not {1 + len(others)}.")
+    return first
 
 
 def as_profiles(newdata: Any) -> pd.DataFrame:
@@ -61,6 +69,7 @@ def everyone_with(cohort: Cohort, used: list[str], profile: pd.DataFrame) -> pd.
 
 def round_grid(shown: Iterable[Curve], start: float, follow_up: float, points: int) -> np.ndarray:
     """Evenly spaced round times that cover these curves."""
+    whole_number("points", points, 2)
     reach = []
     for curve in shown:
         few = Curve(curve.point, None) if curve.point is not None else curve.thinned(1000)

@@ -40,11 +40,6 @@ class Blend(Lifetime):
     def log_mean(self) -> Array:  # type: ignore[override]
         return self._mixed(AREA, np.array([-np.inf]))
 
-    @property
-    def susceptible(self) -> "Blend":
-        nodes = self.log_stretch, self.spread, self.shares
-        return Blend(self.base, *nodes, self.background, start=self.start)
-
     def log_term(self, term: Array, log_time: Array) -> Array:
         if term == RESIDUAL:
             return np.minimum(self._mixed(AREA, log_time) - self.log_mean, 0.0)
@@ -58,24 +53,46 @@ class Blend(Lifetime):
         area, cured = super().restricted_mean(time), self.background * self.levels_off
         return cured * time + (1 - cured) * area
 
-    def at_nodes(self, term: int, log_time: Array) -> np.ndarray:
-        """Each node's own term, not given the start, with the axes (draw, time, node)."""
-        times, stretch = np.broadcast_arrays(np.atleast_1d(log_time)[..., None], self.log_stretch)
-        base, shape, flat = self.base, times.shape, (len(times), -1)
-        if self.spread is not None and shape[-1] == 1:
-            base = base.with_spread(self.spread[:, 0])
-        elif self.spread is not None:
-            base = base.with_spread(np.broadcast_to(self.spread, shape).reshape(flat))
-        return base.log_stretched(term, times.reshape(flat), stretch.reshape(flat)).reshape(shape)
+    def _at_nodes(self, term: int, log_time: Array) -> np.ndarray:
+        return _terms_at_nodes(self.base, self.log_stretch, self.spread, term, log_time)
 
     @cached_property
     def _log_reached(self) -> Array:
-        return self.at_nodes(SURVIVAL, np.log(self.start)) if self.start else 0.0
+        return self._at_nodes(SURVIVAL, np.log(self.start)) if self.start else 0.0
 
     def _mixed(self, term: int, log_time: Array) -> np.ndarray:
-        terms = self.at_nodes(term, np.maximum(log_time, log(self.start))) - self._log_reached
+        terms = self._at_nodes(term, np.maximum(log_time, log(self.start))) - self._log_reached
         top = np.maximum(terms.max(-1), -1e300)
         value = top + log((np.exp(terms - top[..., None]) * self.shares).sum(-1))
         if term != AREA or not self.start:
             return value
         return np.logaddexp(value, log(np.maximum(self.start - np.exp(log_time), 0)))
+
+
+def susceptible(lifetime: Lifetime) -> Lifetime:
+    """The lifetime of those who will have the event."""
+    if not isinstance(lifetime, Blend):
+        return lifetime
+    nodes = lifetime.log_stretch, lifetime.spread, lifetime.shares
+    return Blend(lifetime.base, *nodes, lifetime.background, start=lifetime.start)
+
+
+def log_survival_at_nodes(
+    base: Lifetime, log_stretch: Array, spread: Array, times: Array
+) -> np.ndarray:
+    """From nodes with the axes (draw, node), to log S with (draw, time, node)."""
+    spread = None if spread is None else spread[:, None]
+    return _terms_at_nodes(base, log_stretch[:, None], spread, SURVIVAL, log(times))
+
+
+def _terms_at_nodes(
+    base: Lifetime, log_stretch: Array, spread: Array, term: int, log_time: Array
+) -> np.ndarray:
+    """Each node's own term, not given the start, with the axes (draw, time, node)."""
+    times, stretch = np.broadcast_arrays(np.atleast_1d(log_time)[..., None], log_stretch)
+    shape, flat = times.shape, (len(times), -1)
+    if spread is not None and shape[-1] == 1:
+        base = base.with_spread(spread[:, 0])
+    elif spread is not None:
+        base = base.with_spread(np.broadcast_to(spread, shape).reshape(flat))
+    return base.log_stretched(term, times.reshape(flat), stretch.reshape(flat)).reshape(shape)

@@ -9,7 +9,7 @@ import numpy as np
 from bayesresid.errors import DataError
 from bayesresid.families.lifetime import Lifetime
 from bayesresid.numerics.blocks import blocks_of
-from bayesresid.results.blend import Blend
+from bayesresid.results.blend import Blend, susceptible
 from bayesresid.results.ensemble import Ensemble
 
 type Quantity = Callable[[Lifetime, np.ndarray], np.ndarray]
@@ -141,7 +141,7 @@ def mean(lifetime: Lifetime, _: np.ndarray) -> np.ndarray:
 
 
 def median_susceptible(lifetime: Lifetime, _: np.ndarray) -> np.ndarray:
-    return (lifetime.susceptible if isinstance(lifetime, Blend) else lifetime).quantile(0.5)
+    return susceptible(lifetime).quantile(0.5)
 
 
 @share

@@ -9,20 +9,29 @@ from bayesresid.cohort import Cohort
 
 #: A paragraph, or a table with its title.
 type Section = str | tuple[str, pd.DataFrame]
-#: For each kind of effect, the method of a result that gives its ratios, and what they are called.
-RATIOS = {
-    "time": ("time_ratios", "Time ratio"),
-    "shape": ("shape_effects", "Spread ratio"),
-    "hazard": ("hazard_ratios", "Hazard ratio"),
-    "cure": ("cure_odds_ratios", "Odds ratio of cure"),
-    "new_users": ("new_user_odds_ratios", "Odds ratio of new use"),
-    "random": ("random_effects", "Factor on time"),
-}
+INTERVAL = ["estimate", "lower", "upper"]
+
+
+class Printed:
+    """What shows its `sections`, as text in a terminal and as HTML in a notebook."""
+
+    def sections(self) -> list[Section]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return as_text(self.sections())
+
+    def _repr_html_(self) -> str:
+        return as_html(self.sections())
 
 
 def number(value: float) -> str:
-    """Three significant digits, and no exponent for sizes that people read without one."""
-    if 1000 <= abs(value) < 1e12:
+    """Three significant digits, and no exponent for sizes that people read without one.
+
+    >>> number(0.5), number(999.7)
+    ('0.500', '1,000')
+    """
+    if 999.5 <= abs(value) < 1e12:
         return f"{value:,.0f}"
     return f"{value:#.3g}".removesuffix(".")
 
@@ -34,6 +43,21 @@ def with_unit(time: float, cohort: Cohort) -> str:
 
 def per_unit(cohort: Cohort) -> str:
     return f"per {cohort.unit.removesuffix('s') if cohort.unit else 'unit of time'}"
+
+
+def in_unit(unit: str | None) -> str:
+    """What follows the name of an axis or a table of times."""
+    return f" ({unit})" if unit else ""
+
+
+def shortened(label: str, width: int) -> str:
+    return label if len(label) <= width else f"{label[: width - 1]}…"
+
+
+def by_labels(table: pd.DataFrame) -> pd.DataFrame:
+    """With every column but the interval's as the index."""
+    labels = [name for name in table if name not in INTERVAL]
+    return table.set_index(labels) if labels else table.set_axis([""])
 
 
 def group_name(group: str, by: tuple[str, ...]) -> str:

@@ -1,19 +1,44 @@
 """The methods of a result that describe its covariates' effects."""
 
-from dataclasses import replace
-from functools import cached_property
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
 from bayesresid.errors import DataError
-from bayesresid.observation.effects import KINDS
+from bayesresid.numerics.blocks import blocks_of
+from bayesresid.observation.effects import KINDS, Effect, Regression
 from bayesresid.results import display
-from bayesresid.results.cure import cure_probabilities
 from bayesresid.results.curves import Values
 from bayesresid.results.ensemble import Ensemble
 from bayesresid.results.estimate import POPULATION_DRAWS, Estimate
 from bayesresid.results.ratios import log_ratios, shape_in_words
+
+
+@dataclass(frozen=True)
+class Ratio:
+    #: The method of a result that gives the table, and the name of its CSV file.
+    method: str
+    name: str
+    #: The title under which a result prints it. Hazard ratios are printed by their own result.
+    title: str
+
+
+#: How each kind of effect is shown.
+RATIOS = {
+    "time": Ratio("time_ratios", "Time ratio", "Time ratios: the factor on the median"),
+    "shape": Ratio(
+        "shape_effects", "Spread ratio", "Changes of shape: the factor on the spread of lifetimes"
+    ),
+    "hazard": Ratio("hazard_ratios", "Hazard ratio", ""),
+    "cure": Ratio("cure_odds_ratios", "Odds ratio of cure", "Odds ratios of cure"),
+    "new_users": Ratio(
+        "new_user_odds_ratios", "Odds ratio of new use", "Odds ratios of being a new user"
+    ),
+    "random": Ratio("random_effects", "Factor on time", "Spread between levels, in log time"),
+}
 
 
 class Effects(Estimate):
@@ -62,8 +87,24 @@ class Effects(Estimate):
             raise DataError("This result has no cured share. Fit with cure=True.")
         models = Ensemble.of(self.point) if self.point is not None else self.ensemble
         assert models is not None
-        found = cure_probabilities(models.thinned(POPULATION_DRAWS), self.spec.rows)
-        return pd.Series(found, name="cured")
+        models, seen = models.thinned(POPULATION_DRAWS), self.spec.rows.seen
+        # It is the cured's part in the chance of outlasting the row's time.
+        is_censored, total = seen.upper == np.inf, np.zeros(len(self.cohort))
+        everyone = seen[is_censored]
+        susceptible = everyone.within(cure=False)
+        for part in models.parts:
+            for block in blocks_of(len(part), len(everyone)):
+                log_share = part[block].log_chances(susceptible) - part[block].log_chances(everyone)
+                total[is_censored] -= np.expm1(log_share).sum(0)
+        return pd.Series(total / len(models.source), name="cured")
+
+    def ratio_tables(self, ci_prob: float = 0.95) -> dict[str, pd.DataFrame]:
+        # The table of each kind of effect that has covariates.
+        return {k: getattr(self, RATIOS[k].method)(ci_prob=ci_prob) for k in self._kinds}
+
+    @property
+    def _kinds(self) -> list[str]:
+        return [each.kind for each in self.spec.effects if each.names]
 
     def _ratios(self, kind: str, ci_prob: float, lacking: str) -> pd.DataFrame:
         effect = self.spec.effect(kind)
@@ -77,7 +118,7 @@ class Effects(Estimate):
 
     @cached_property
     def _log_ratios(self) -> dict[str, Values]:
-        kinds = [each.kind for each in self.spec.effects if each.names]
+        kinds = self._kinds
         if "posterior" in self.tables:
             draws = (self.tables["posterior"][KINDS[kind].variable].to_numpy() for kind in kinds)
             return {
@@ -91,20 +132,41 @@ class Effects(Estimate):
         return {k: self.of_models(lambda model, k=k: found[id(model)][k], k) for k in kinds}  # type: ignore[misc]
 
     def _effects(self, level: str) -> list[display.Section]:
-        titles = {
-            "time": ("Time ratios: the factor on the median", self.time_ratios),
-            "shape": (
-                "Changes of shape: the factor on the spread of lifetimes",
-                self.shape_effects,
-            ),
-            "random": ("Spread between levels, in log time", lambda: self._random_sd),
-            "cure": ("Odds ratios of cure", self.cure_odds_ratios),
-            "new_users": ("Odds ratios of being a new user", self.new_user_odds_ratios),
-        }
-        shown = [each.kind for each in self.spec.effects if each.names and each.kind in titles]
-        return [(titles[kind][0] + level, titles[kind][1]()) for kind in shown]
+        tables = {k: labelled(x, self.spec.effect(k)) for k, x in self.ratio_tables().items()}
+        return [
+            (title + level, table[_is_sd(table)] if kind == "random" else table)
+            for kind, table in tables.items()
+            if (title := RATIOS[kind].title)
+        ]
 
-    @property
-    def _random_sd(self) -> pd.DataFrame:
-        table = self.random_effects()
-        return table[table.index.get_level_values(-1) == "sd"]
+
+def labelled(table: pd.DataFrame, effect: Effect) -> pd.DataFrame:
+    """An effect's table for a reader. Any groups in it share their reference levels."""
+    if not isinstance(effect, Regression) or effect.predictors is None:
+        return table
+    label = partial(with_reference, references=effect.predictors.references)
+    return table.rename(index=label, level="covariate")
+
+
+def with_reference(name: str, references: dict[str, str]) -> str:
+    """A column of a formula, with each level in it beside the one that it is compared with.
+
+    >>> with_reference("age:arm[T.b]", {"arm": "a"})
+    'age:arm b (against a)'
+    """
+    for factor, reference in references.items():
+        against = reference.replace("\\", r"\\")
+        term = rf"(?<![^:])({re.escape(factor)})\[T\.(.*?)\](?![^:])"
+        name = re.sub(term, rf"\1 \2 (against {against})", name)
+    return name
+
+
+def without_sd(table: pd.DataFrame) -> pd.DataFrame:
+    """The levels in `random_effects()`."""
+    return table[~_is_sd(table)]
+
+
+def _is_sd(table: pd.DataFrame) -> np.ndarray:
+    """The first row of each group. A level may be called "sd" too."""
+    group = table.index.get_level_values(0) if table.index.nlevels > 1 else [0] * len(table)
+    return ~pd.Index(group).duplicated()

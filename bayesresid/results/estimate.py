@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from typing import Any, NoReturn
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from bayesresid.cohort import Cohort
@@ -20,7 +19,7 @@ from bayesresid.results.arguments import as_profiles, everyone_with
 from bayesresid.results.curves import Curve, Values
 from bayesresid.results.ensemble import Ensemble
 from bayesresid.results.frozen import Frozen, lock
-from bayesresid.results.population import Population, Predictors, for_profile
+from bayesresid.results.population import Population, Predictors, at_rows, for_profile
 from bayesresid.results.record import Record
 
 #: Averaging over the rows costs draws × rows, so a population's curve uses this many draws.
@@ -62,6 +61,16 @@ class Estimate:
         return self.spec.start
 
     @property
+    def groups(self) -> Mapping[str, Any]:
+        # Without `by`, any components are a stack's families.
+        return self.components if self.record.by else {}
+
+    @property
+    def fits(self) -> Mapping[str, Any]:
+        # Each group's own result, or under "" the only one.
+        return self.groups or {"": self}
+
+    @property
     def has_intervals(self) -> bool:
         return self.ensemble is not None
 
@@ -79,18 +88,7 @@ class Estimate:
         """The curves that the other methods describe; a single one has the label None."""
         if newdata is None:
             return {None: self._population}
-        if not self.spec.has_covariates:
-            raise DataError('newdata needs a result with covariates. Fit with formula="...".')
-        frame = as_profiles(newdata)
-        if not all(positions_of(name, list(frame)) for name in self.spec.columns):
-            return {label: self._standardised(frame.loc[[label]]) for label in frame.index}
-        matrices = self.spec.predictors(frame)
-        return {
-            label: self._profile(
-                {name: each[..., row : row + 1] for name, each in matrices.items()}
-            )
-            for row, label in enumerate(frame.index)
-        }
+        return self._for_profiles(newdata, self._profile, self._averaged)
 
     def of_models(
         self, quantity: Callable[[Any], np.ndarray], effect: str = "", ceiling: float = np.inf
@@ -108,6 +106,30 @@ class Estimate:
             return self._profile(self.spec.mean_predictors)
         return self._averaged(None)
 
+    def _for_profiles[Found](
+        self,
+        newdata: Any,
+        at_profile: Callable[[Predictors], Found],
+        in_population: Callable[[Predictors], Found],
+    ) -> dict[Hashable, Found]:
+        """For each row: that person or, if it leaves covariates out, everyone given its values."""
+        spec = self.spec
+        if not spec.has_covariates:
+            raise DataError('newdata needs a result with covariates. Fit with formula="...".')
+        frame = as_profiles(newdata)
+        if all(positions_of(name, list(frame)) for name in spec.columns):
+            matrices = spec.predictors(frame)
+            return {
+                label: at_profile(at_rows(matrices, slice(row, row + 1)))
+                for row, label in enumerate(frame.index)
+            }
+        return {
+            label: in_population(
+                spec.predictors(everyone_with(self.cohort, spec.columns, frame.loc[[label]]))
+            )
+            for label in frame.index
+        }
+
     def _profile(self, predictors: Predictors) -> Curve:
         def lifetime(model: SurvivalModel) -> Lifetime:
             return for_profile(model, self.spec, predictors)
@@ -115,11 +137,6 @@ class Estimate:
         point = None if self.point is None else lifetime(self.point)
         draws = None if self.ensemble is None else self.ensemble.map(lifetime)
         return Curve(point, draws, self._widening(of_effects=True), self.start)
-
-    def _standardised(self, profile: pd.DataFrame) -> Curve:
-        """The population, with everyone given the covariates that the profile names."""
-        everyone = everyone_with(self.cohort, self.spec.columns, profile)
-        return self._averaged(self.spec.predictors(everyone))
 
     def _averaged(self, assigned: Predictors | None) -> Curve:
         population, draws = Population.of(self.spec, assigned), self.ensemble

@@ -43,20 +43,8 @@ class GroupedResult(Result):
             for label, curve in result.curves(newdata).items()
         }
 
-    def time_ratios(self, *, ci_prob: float = 0.95) -> pd.DataFrame:
-        return self._tables("time_ratios", ci_prob=ci_prob)
-
-    def shape_effects(self, *, ci_prob: float = 0.95) -> pd.DataFrame:
-        return self._tables("shape_effects", ci_prob=ci_prob)
-
     def random_effects(self, *, ci_prob: float = 0.95) -> pd.DataFrame:
         return self._tables("random_effects", ci_prob=ci_prob)
-
-    def cure_odds_ratios(self, *, ci_prob: float = 0.95) -> pd.DataFrame:
-        return self._tables("cure_odds_ratios", ci_prob=ci_prob)
-
-    def new_user_odds_ratios(self, *, ci_prob: float = 0.95) -> pd.DataFrame:
-        return self._tables("new_user_odds_ratios", ci_prob=ci_prob)
 
     def cure_probabilities(self) -> pd.Series:
         in_groups = self.joined(lambda each: each.cure_probabilities())
@@ -170,13 +158,11 @@ class GroupedResult(Result):
     def _summaries(self) -> dict[str, Quantity]:
         return self._first._summaries
 
+    def _ratios(self, kind: str, ci_prob: float, lacking: str) -> pd.DataFrame:
+        return self.joined(lambda each: each._ratios(kind, ci_prob, lacking))
+
     def _details(self) -> list[Section]:
-        sizes = {
-            group: (each.cohort.size, each.cohort.n_events)
-            for group, each in self.components.items()
-        }
-        table = pd.DataFrame(sizes, ["people", "events"]).T.astype(int)
-        return [("Groups", table if self.cohort.any("followed") else table[["people"]])]
+        return [("Groups", group_sizes(self))]
 
     def _named(self, group: str) -> str:
         return group_name(group, self.record.by)
@@ -221,6 +207,12 @@ class GroupedResult(Result):
     def _total(self, name: str) -> float:
         factors = weight_factors(self.cohort, self._rows.values())
         return float(factors @ list(self._each(name).values()))
+
+
+def group_sizes(result: Result) -> pd.DataFrame:
+    sizes = {group: (x.cohort.size, x.cohort.n_events) for group, x in result.groups.items()}
+    table = pd.DataFrame(sizes, ["people", "events"]).T.astype(int).rename_axis("group")
+    return table if result.cohort.any("followed") else table[["people"]]
 
 
 def _joined(tables: dict[str, Any]) -> Any:

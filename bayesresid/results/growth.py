@@ -22,7 +22,8 @@ _MULTIPLES = (-2, -1, -0.5, 0, 0.5, 1, 2)
 _GRID = 2.0 ** (np.sinh(np.linspace(-2, 2, 41)) * 1.2)
 _DRAWS = 400
 
-type Reading = Callable[[float, np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+#: From the growth r, and the times with S, μR and μ under steady onsets, to Sᵣ.
+type UnderGrowth = Callable[[float, np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 def assumes_steady_onsets(cohort: Cohort) -> bool:
@@ -76,7 +77,7 @@ def _medians_under_growth(curve: Curve, cohort: Cohort, growths: np.ndarray) -> 
         steady, logs = _crossing(times, survival), np.zeros((len(times), len(growths)))
         for scheme, share in zip(cohort.schemes, shares, strict=True):
             for k, growth in enumerate(growths if scheme.needs_onset_rate else ()):
-                moved = _READINGS[scheme.law](growth, times, survival, area, lifetime.mean)
+                moved = _UNDER_GROWTH[scheme.law](growth, times, survival, area, lifetime.mean)
                 logs[:, k] += share * (_crossing(times, moved) - steady)
         logs = np.where(np.isfinite(logs), logs, np.inf)
         return median * np.exp(np.where(growths == 0, 0.0, logs))
@@ -135,7 +136,7 @@ def _whole(r: float, t: np.ndarray, s: np.ndarray, *_: np.ndarray) -> np.ndarray
 
 
 #: With a known onset and no need to condition on it, the whole length carries the information.
-_READINGS: dict[Law, Reading] = {
+_UNDER_GROWTH: dict[Law, UnderGrowth] = {
     Law.RESIDUAL: _residual,
     Law.AGE: _age,
     Law.WHOLE: _whole,

@@ -1,6 +1,6 @@
 """New cases per unit of time, from the number of prevalent cases and how long they last."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -10,7 +10,6 @@ from scipy.special import ndtri
 
 from bayesresid.cohort import Cohort
 from bayesresid.cohort.columns import listing
-from bayesresid.cohort.labels import label_text
 from bayesresid.cohort.onset_rate import OnsetRate
 from bayesresid.cohort.schemes import Law
 from bayesresid.errors import DataError
@@ -19,6 +18,7 @@ from bayesresid.observation.factors import Factors, Setting
 from bayesresid.results import curves
 from bayesresid.results.curves import Values
 from bayesresid.results.estimate import POPULATION_DRAWS, Estimate
+from bayesresid.results.membership import group_label
 from bayesresid.validation import positive
 
 #: An uncertain growth is interpolated between these multiples of its standard deviation.
@@ -31,13 +31,13 @@ def incidences(
 ) -> dict[Hashable, Values]:
     """For the whole cohort under the label None, or for each group."""
     _require_meaning(result)
-    if not result.record.by:
+    if not result.groups:
         return {None: _incidence(result, cases, population, outlasting)}
-    groups = list(result.components)
+    groups = list(result.groups)
     counts, sizes = _by_group(cases, "cases", groups), _by_group(population, "population", groups)
     return {
         group: _incidence(each, counts[group], sizes[group], outlasting)
-        for group, each in result.components.items()
+        for group, each in result.groups.items()
     }
 
 
@@ -62,11 +62,8 @@ def _require_meaning(result: Estimate) -> None:
 def _by_group(given: Any, name: str, groups: list[str]) -> dict[str, Any]:
     if given is None:
         return dict.fromkeys(groups)
-    pairs = given.items() if isinstance(given, Mapping) or hasattr(given, "items") else ()
-    found = {
-        ", ".join(map(label_text, key if isinstance(key, tuple) else (key,))): value
-        for key, value in pairs
-    }
+    pairs = given.items() if hasattr(given, "items") else ()
+    found = {group_label(key): value for key, value in pairs}
     if set(found) != set(groups):
         raise DataError(
             f"With groups, {name} is a dict with a number for each of {listing(groups)}."

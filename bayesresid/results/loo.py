@@ -32,7 +32,7 @@ class Scores:
 
     @classmethod
     def of(cls, result: Estimate) -> Self:
-        if result.record.by:
+        if result.groups:
             return cls._of_groups(result)
         if "loo" not in result.tables:
             raise DataError(

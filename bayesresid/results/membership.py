@@ -1,13 +1,13 @@
 """Which rows of a cohort belong to each group of `by=`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayesresid.cohort import Cohort
-from bayesresid.cohort.labels import label_text
+from bayesresid.cohort.labels import label_text, several
 from bayesresid.errors import DataError
 
 MAX_GROUPS = 100
@@ -52,5 +52,6 @@ def weight_factors(cohort: Cohort, groups: Iterable[np.ndarray]) -> np.ndarray:
     return np.array([cohort.weight[rows].sum() / cohort.counts[rows].sum() for rows in groups])
 
 
-def group_label(values: Sequence[Any]) -> str:
-    return ", ".join(map(label_text, values))
+def group_label(values: Any) -> str:
+    """From a group's value, or its value in each column."""
+    return ", ".join(map(label_text, several(values)))

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
 
 from bayesresid.results import risk_set
-from bayesresid.results.display import group_name, per_unit, with_unit
+from bayesresid.results.display import INTERVAL, group_name, in_unit, per_unit, with_unit
 
 #: Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -126,7 +126,7 @@ def frame_time(ax: Axes, result: Any, end: float, ylabel: str) -> None:
         ax.axvline(cohort.follow_up, color="0.45", lw=0.8, ls=":", label="" if marked else last)
     clock = "Time from onset" if cohort.window is None else "Time to the next prescription"
     limits = (result.start, end) if result.start < end else None
-    ax.set(xlabel=literal(clock + _in_unit(result)), ylabel=literal(ylabel), xlim=limits)
+    ax.set(xlabel=literal(clock + in_unit(result.cohort.unit)), ylabel=literal(ylabel), xlim=limits)
 
 
 def draw_hazard(ax: Axes, result: Any, table: pd.DataFrame, unnamed: str) -> list[str]:
@@ -142,8 +142,7 @@ def draw_hazard(ax: Axes, result: Any, table: pd.DataFrame, unnamed: str) -> lis
 def draw_contrast(ax: Axes, result: Any, tables: Mapping[str, pd.DataFrame], quantity: str) -> None:
     """One of `CONTRASTS`, from each of these tables of `Result.contrast`."""
     name, alike = CONTRASTS[quantity]
-    columns = ["time", "estimate", "lower", "upper"]
-    rows = {label: table.loc[[quantity], columns] for label, table in tables.items()}
+    rows = {label: table.loc[[quantity], ["time", *INTERVAL]] for label, table in tables.items()}
     draw_curves(ax, rows, name)
     ax.axhline(alike, color="0.35", lw=0.8)
     end = max(table["time"].max() for table in rows.values())
@@ -173,14 +172,14 @@ def draw_growth(ax: Axes, result: Any, table: pd.DataFrame) -> None:
     ax.update_datalim(table[["growth", "growth"]], updatey=False)
     ax.margins(x=0)
     ax.set_xlabel(literal(f"Growth in the rate of onsets, {per_unit(result.cohort)}"))
-    ax.set_ylabel(literal(f"Median lifetime{_in_unit(result)}"))
+    ax.set_ylabel(literal(f"Median lifetime{in_unit(result.cohort.unit)}"))
 
 
 def draw_kaplan_meier(
     ax: Axes, result: Any, end: float, colours: list[str], given: float = 0.0
 ) -> None:
     """Under delayed entry, the model-free curve of each group in that group's colour."""
-    fits = _fits(result)
+    fits = list(result.fits.values())
     if not _shows_risk_set(result) or result.cohort.is_truncated or fits[0].kind == "kaplan-meier":
         return
     cohorts, label = [each.cohort for each in fits], "Kaplan–Meier, with delayed entry"
@@ -198,7 +197,7 @@ def draw_at_risk(ax: Axes, result: Any, colours: list[str]) -> int:
     """
     if not _shows_risk_set(result):
         return 0
-    cohorts = [each.cohort for each in _fits(result)]
+    cohorts = [each.cohort for each in result.fits.values()]
     keyed = len(set(colours)) == len(colours) == len(cohorts)
     if not keyed:
         cohorts, colours = [result.cohort], ["0.2"]
@@ -214,16 +213,8 @@ def draw_at_risk(ax: Axes, result: Any, colours: list[str]) -> int:
     if not first:
         write("Number at risk", low, 0, -28, color="0.35")
     for row, (cohort, colour) in enumerate(zip(cohorts, colours, strict=True), first + 1):
-        write(
-            "—" * keyed,
-            low,
-            row,
-            -18,
-            color=colour,
-            ha="right",
-            weight="bold",
-            gid=f"{_RISK}-{row}",
-        )
+        key = {"color": colour, "ha": "right", "weight": "bold", "gid": f"{_RISK}-{row}"}
+        write("—" * keyed, low, row, -18, **key)
         for tick, people in zip(ticks, risk_set.at_risk(cohort, ticks), strict=True):
             write(f"{people:,}", tick, row, color=colour, ha="center")
     return len(cohorts) + 1
@@ -248,10 +239,6 @@ def _shows_risk_set(result: Any) -> bool:
     return risk_set.enters_late(result.cohort) and not result.record.prior_only
 
 
-def _fits(result: Any) -> list[Any]:
-    return list(result.components.values()) if result.record.by else [result]
-
-
 def _count(artists: Any, mark: str) -> int:
     return sum((each.get_gid() or "").startswith(mark) for each in artists)
 
@@ -259,10 +246,6 @@ def _count(artists: Any, mark: str) -> int:
 def _given(result: Any, given: float = 0.0) -> str:
     reached = max(given, result.start)
     return f"\n(conditional on reaching {with_unit(reached, result.cohort)})" * bool(reached)
-
-
-def _in_unit(result: Any) -> str:
-    return f" ({result.cohort.unit})" if result.cohort.unit else ""
 
 
 def _percent(share: float) -> str:

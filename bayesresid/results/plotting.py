@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bayesresid.cohort.labels import label_text, several
+from bayesresid.cohort.labels import several
 from bayesresid.errors import DataError
 from bayesresid.results.arguments import as_profiles
-from bayesresid.results.display import RATIOS, group_name
+from bayesresid.results.display import group_name
+from bayesresid.results.effects import RATIOS, labelled, without_sd
+from bayesresid.results.membership import group_label
 from bayesresid.validation import one_of
 
 if TYPE_CHECKING:
@@ -86,16 +88,15 @@ class Plotting:
         """
         from bayesresid.results.forest import draw_forest
 
-        fitted = [each.kind for each in self.spec.effects if each.names]
+        fitted = self.ratio_tables(ci_prob)
         if not fitted:
             raise DataError('This result has no covariates. Fit with formula="...".')
-        default = [kind for kind in fitted if kind != "random"] or fitted
+        default = [kind for kind in fitted if kind != "random"] or list(fitted)
         tables = {}
         for kind in default if effects is None else several(effects) or default:
             one_of("effects", kind, tuple(fitted))
-            method, heading = RATIOS[kind]
-            table = getattr(self, method)(ci_prob=ci_prob)
-            tables[heading] = without_sd(table) if kind == "random" else table
+            table = labelled(fitted[kind], self.spec.effect(kind))
+            tables[RATIOS[kind].name] = without_sd(table) if kind == "random" else table
         return draw_forest(ax, tables, ci_prob)
 
     def plot_weights(self: Any, ax: "Axes | None" = None, *, ci_prob: float = 0.95) -> "Axes":
@@ -136,13 +137,7 @@ class Plotting:
         return plots.add_legend(ax, self.has_intervals, ci_prob)
 
 
-def without_sd(table: pd.DataFrame) -> pd.DataFrame:
-    """The levels in `random_effects()`, whose first row in each group is their spread."""
-    group = table.index.get_level_values(0) if table.index.nlevels > 1 else [0] * len(table)
-    return table[pd.Index(group).duplicated()]
-
-
 def _named(side: Any, by: tuple[str, ...]) -> str:
     if isinstance(side, Mapping | pd.DataFrame):
         return str(as_profiles(side).index[0])
-    return group_name(", ".join(map(label_text, several(side))), by)
+    return group_name(group_label(side), by)

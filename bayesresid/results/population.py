@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from bayesresid.cohort import Cohort
-from bayesresid.families.lifetime import SURVIVAL, Lifetime
+from bayesresid.families.lifetime import Lifetime
 from bayesresid.inference.gauss import codes
 from bayesresid.numerics.blocks import blocks_of
 from bayesresid.observation.effects import KINDS, Target
@@ -16,7 +16,7 @@ from bayesresid.observation.factors import Factors
 from bayesresid.observation.likelihood import SurvivalModel
 from bayesresid.observation.spec import ModelSpec
 from bayesresid.observation.survey import replicate_weights
-from bayesresid.results.blend import Blend
+from bayesresid.results.blend import Blend, log_survival_at_nodes
 from bayesresid.results.cells import Cells
 from bayesresid.results.ensemble import Ensemble
 
@@ -27,6 +27,10 @@ type Predictors = Mapping[str, np.ndarray]
 _MERGE_FROM, _CELL, _AGREEMENT, _COARSER_FOR_SHAPE = 5000, 0.01, 1e-3, 6.0
 #: Times of entry are summed at this many of their quantiles.
 _ENTRIES = 24
+
+
+def at_rows(predictors: Predictors, rows: np.ndarray | slice) -> Predictors:
+    return {name: each[..., rows] for name, each in predictors.items()}
 
 
 def for_profile(model: SurvivalModel, spec: ModelSpec, predictors: Predictors) -> Lifetime:
@@ -59,13 +63,13 @@ class Population:
         return cls(spec, spec.cohort, sampled, sampled.covariates if assigned is None else assigned)
 
     def without_noise(self, draws: Ensemble[SurvivalModel]) -> Self:
-        """With predictors drawn in until their effects vary no more than the true ones do.
+        """With predictors shrunk until their effects vary no more than the true ones do.
 
         The estimate of a slope is noisy, and its draws scatter about that estimate. Both would
         count as differences between people, which a prevalent design turns into a lower median.
         """
 
-        def drawn_in(predictors: Predictors) -> Predictors:
+        def shrink(predictors: Predictors) -> Predictors:
             shrunk = dict(predictors)
             for name in predictors.keys() & {"time", "shape"}:
                 slopes = draws.gather(lambda model, name=name: model.effects[name][:, 0])  # type: ignore[misc]
@@ -79,8 +83,8 @@ class Population:
                 shrunk[name] = centre + kept * deviations
             return shrunk
 
-        sampled = replace(self.sampled, covariates=drawn_in(self.sampled.covariates))
-        return replace(self, sampled=sampled, assigned=drawn_in(self.assigned))
+        sampled = replace(self.sampled, covariates=shrink(self.sampled.covariates))
+        return replace(self, sampled=sampled, assigned=shrink(self.assigned))
 
     def lifetime(self, model: SurvivalModel, rng: np.random.Generator | None) -> Lifetime:
         """With `rng`, each draw also reweights the rows, which carries their own sampling error."""
@@ -165,12 +169,9 @@ class Population:
         cells, rank = Cells.of(stretch, spread), _entry_ranks(cohort)
         entering = np.bincount(rank, cohort.weight)
         entries = np.bincount(rank, cohort.weight * cohort.entry_time) / entering
-        centres = [
-            None if x is None else cells.means(x, weight)[:, None] for x in (stretch, spread)
-        ]
-        blend = Blend(model.lifetime, centres[0], centres[1], None, None)
-        with np.errstate(divide="ignore"):
-            logs = blend.at_nodes(SURVIVAL, np.log(np.r_[self.spec.start, entries]))
+        centres = [None if x is None else cells.means(x, weight) for x in (stretch, spread)]
+        times = np.r_[self.spec.start, entries]
+        logs = log_survival_at_nodes(model.lifetime, centres[0], centres[1], times)
         if self.spec.has_cure:
             cured = cells.means(background, weight)[:, None]
             logs = np.log(cured + (1 - cured) * np.exp(logs))
@@ -207,9 +208,7 @@ def _nodes(
     """The arguments of a `Blend` of rows with these weights, for a block of draws."""
     stretch, spread, background = _predictors(model, predictors, weight.shape)
     if spec.start and spec.has_cure:
-        spreads = None if spread is None else spread[:, None]
-        each = Blend(model.lifetime, stretch[:, None], spreads, None, None)
-        reached = np.exp(each.at_nodes(SURVIVAL, np.log(spec.start))[:, 0])
+        reached = np.exp(log_survival_at_nodes(model.lifetime, stretch, spread, spec.start)[:, 0])
         background = background / (background + (1 - background) * reached)
     among = weight if spec.cure_at_onset else sampled
     overall = (among * background).sum(-1) / among.sum(-1)

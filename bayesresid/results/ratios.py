@@ -1,11 +1,10 @@
 """What one unit of each covariate does to the median and to the spread of lifetimes."""
 
-from typing import Any
-
 import numpy as np
 
 from bayesresid.observation.likelihood import SurvivalModel
 from bayesresid.observation.spec import ModelSpec
+from bayesresid.results.blend import susceptible
 from bayesresid.results.population import for_profile
 
 _TINY = np.finfo(float).tiny
@@ -32,9 +31,9 @@ def log_ratios(model: SurvivalModel, spec: ModelSpec) -> dict[str, np.ndarray]:
         predictors = {"time": time.whiten(columns[None])}
         if shape is not None:
             predictors["shape"] = shape.whiten(columns[None, shared])
-        lifetime: Any = for_profile(model, spec, predictors)
+        lifetime = susceptible(for_profile(model, spec, predictors))
         # A prior's wildest shapes put a quartile below the smallest float.
-        return np.log(np.maximum(lifetime.susceptible.quantile(_QUARTILES), _TINY))
+        return np.log(np.maximum(lifetime.quantile(_QUARTILES), _TINY))
 
     medians, spreads = found["time"].copy(), np.zeros(found["time"].shape)
     for k, (low, high) in enumerate(spec.steps):

@@ -11,7 +11,7 @@ import xarray as xr
 
 from bayesresid.errors import DataError
 from bayesresid.results import curves, display, growth
-from bayesresid.results.arguments import as_numbers, round_grid
+from bayesresid.results.arguments import as_numbers, as_time, round_grid
 from bayesresid.results.causes.cumulative import Causes, cause_table
 from bayesresid.results.curves import Curve, Quantity
 from bayesresid.results.effects import Effects
@@ -22,7 +22,7 @@ from bayesresid.results.record import Note
 KINDS: dict[str, type["Result"]] = {}
 
 
-class Result(Effects, Causes, Plotting):
+class Result(Effects, Causes, Plotting, display.Printed):
     """A survival curve from onset, with its uncertainty.
 
     In a Bayesian result the `estimate` of a curve is its posterior mean, and that of a time is
@@ -45,7 +45,7 @@ class Result(Effects, Causes, Plotting):
         Lifetimes far shorter than the mean leave no trace in residual times, so the curve given
         an early time rests less on assumptions. By default `times` is a grid over the curve.
         """
-        (reached,) = as_numbers(given, "given")
+        reached = as_time(given, "given")
         quantity = curves.survival_given(reached) if reached > self.start else curves.survival
         return self._at_times(quantity, times, newdata, ci_prob)
 
@@ -111,7 +111,7 @@ class Result(Effects, Causes, Plotting):
         the end of follow-up. At any `times`, rows are added for the difference and the ratio of
         survival, and for the hazard ratio.
         """
-        (until,) = as_numbers(self.cohort.follow_up if horizon is None else horizon, "horizon")
+        until = as_time(self.cohort.follow_up if horizon is None else horizon, "horizon")
         pair, tables = (self._curve_of(first), self._curve_of(second)), []
         both = {"difference": np.subtract, "ratio": np.divide}
         asked: list[Any] = [
@@ -160,7 +160,7 @@ class Result(Effects, Causes, Plotting):
         - `population`: the people among whom they were found, for a rate per person.
         - `outlasting`: count only the episodes that last longer than this, which is better known.
         """
-        (reached,) = as_numbers(outlasting, "outlasting")
+        reached = as_time(outlasting, "outlasting")
         tables = {
             label: pd.DataFrame(values.interval(ci_prob, mean=False))
             for label, values in incidences(self, cases, population, reached).items()
@@ -187,20 +187,30 @@ class Result(Effects, Causes, Plotting):
 
     def sections(self) -> list[display.Section]:
         """What is printed, in order: sentences, and tables with their titles."""
-        unit = f" ({self.cohort.unit})" if self.cohort.unit else ""
+        unit = display.in_unit(self.cohort.unit)
         who = " in the population at onset" if self.spec.has_covariates else ""
         level = ", with 95% intervals" if self.has_intervals else ""
         found: list[display.Section] = [self.method, self.cohort.describe()]
         if self.start:
-            start = display.with_unit(self.start, self.cohort)
             who = f", of those who reach {display.number(self.start)}"
-            found.append(
-                f"Nobody was at risk before {start}, so nothing is known of the curve until "
-                "then. Every figure is conditional on reaching that time."
-            )
+        found += self.conditioning
         found.append((f"Lifetime from onset{who}{unit}{level}", self.summary()))
-        found += self._exits(level) + self.assumed_onsets
-        return found + self._effects(level) + self._details() + self.notes + self.failed_checks
+        if causes := self.final_shares():
+            found.append((causes[0] + level, causes[1]))
+        found += self.assumed_onsets + self._effects(level)
+        return found + self._details() + self.notes + self.failed_checks
+
+    @property
+    def conditioning(self) -> list[str]:
+        # The sentences on whom the figures describe, if the risk set begins after onset.
+        if not self.start:
+            return []
+        start = display.with_unit(self.start, self.cohort)
+        who = "Not every group had somebody" if self.groups else "Nobody was"
+        return [
+            f"Every figure describes those who reach {start}. {who} at risk before then, so the "
+            "curve is conditional on reaching that time. Times still count from onset."
+        ]
 
     @property
     def assumed_onsets(self) -> list[str]:
@@ -231,12 +241,6 @@ class Result(Effects, Causes, Plotting):
     @cached_property
     def _growth_table(self) -> pd.DataFrame:
         return self.growth_sensitivity()
-
-    def __repr__(self) -> str:
-        return display.as_text(self.sections())
-
-    def _repr_html_(self) -> str:
-        return display.as_html(self.sections())
 
     def _details(self) -> list[display.Section]:
         return []

@@ -11,7 +11,7 @@ from bayesresid.nonparametric.rows import Flags, Floats, Indices
 
 #: A time from onset is a sum of two, so times that agree to this share are one and the same.
 _TIED = 1e-11
-#: A stretch with nobody at risk matters if it is longer than this share of the cohort's scale.
+#: A period with nobody at risk matters if it is longer than this share of the cohort's scale.
 _NOTABLE_GAP = 0.02
 
 
@@ -53,7 +53,7 @@ class Spells:
 
 
 def breaks(table: ProductLimit, scale: float) -> Floats:
-    """The stretches (from, to) across which Kaplan–Meier's curve cannot be carried.
+    """The periods (from, to) across which Kaplan–Meier's curve cannot be carried.
 
     In each, nobody was at risk, or all who were had the event, and yet others entered later.
     """

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from reports import labels, report, words
 
 import bayesresid as br
@@ -92,3 +93,54 @@ def test_only_the_npmle_of_residual_times_claims_a_smoothed_bootstrap():
     for design, smoothed in (("forward", True), ("incident", False)):
         result = br.baselines.npmle(br.Cohort(TIMES, True, design=design), bootstrap=5, cores=1)
         assert ("smoothed" in " ".join(methods_paragraphs(Findings(result)))) == smoothed
+
+
+def test_effects_name_their_reference_level_wherever_they_are_shown(tmp_path):
+    bands = np.tile(["(0, 50]", "(50, 120] at the time of onset"], 100)
+    covariates = {"age": bands, "dose": TIMES[::-1], "sex": np.repeat(["f", "m"], 100)}
+    cohort = br.Cohort(TIMES, True, design="incident", covariates=covariates)
+    result = br.baselines.mle(cohort, "exponential", formula="age * dose", by="sex", bootstrap=0)
+    label = "age (50, 120] at the time of onset (against (0, 50])"
+    page = report(result, tmp_path)
+    for text in (repr(result), words(page)):
+        assert f"{label} " in text and f"{label}:dose" in text
+    drawn = result.plot_effects(Figure().add_subplot()).get_yticklabels()[1].get_text()
+    assert drawn.replace("\n", " ") == f"f, {label}"
+    assert result.time_ratios().index[0] == ("f", "age[T.(50, 120] at the time of onset]")
+
+
+def test_a_late_start_is_not_blamed_on_every_group():
+    sex, entry = np.repeat(["f", "m"], 100), np.repeat([50.0, 52.0], 100) + TIMES[::-1] / 9
+    cohort = br.Cohort(TIMES, True, time_before=entry, covariates={"sex": sex})
+    printed = " ".join(repr(br.baselines.mle(cohort, "exponential", by="sex", bootstrap=0)).split())
+    assert "Not every group had somebody at risk before then" in printed
+
+
+def test_causes_are_reported_as_late_as_they_are_known(tmp_path):
+    cause = [1, 1, 2, 1, 0, 0, 0, 0]
+    cohort = br.Cohort(np.arange(1.0, 9), cause, censored_value=0, design="incident", unit="days")
+    page = words(report(br.baselines.npmle(cohort, bootstrap=0), tmp_path))
+    assert "each cause by 8 days Cause Estimate 1 0.375 2 0.125" in page
+
+
+def test_a_plateau_is_given_as_a_time():
+    time = np.r_[np.linspace(0.1, 4, 40), np.full(20, 10.0)]
+    cohort = br.Cohort(time, time < 10, design="incident", unit="years")
+    found = br.baselines.cure_em(cohort, bootstrap=0).check().loc["follow_up", "finding"]
+    assert "Follow-up ends 6 years after the last event, which shows" in found
+
+
+def test_censored_current_durations_have_no_events():
+    said = br.Cohort([1.0, 2, 7, 8], design="backward", censor_at=6).describe()
+    assert "cut short 2 uncensored times" in said and "event" not in said
+
+
+def test_the_tests_of_onsets_print_their_verdict():
+    after = np.arange(1.0, 41)
+    recent = br.stationarity_test(br.Cohort(after, True, time_before=after[::-1] / 3))
+    assert repr(recent).startswith(f"Stationarity test: z = {recent.statistic:.2f}. ")
+    assert "after entry are longer" in repr(recent)
+    mirrored = br.stationarity_test(br.Cohort(after, True, time_before=after[::-1]))
+    assert repr(mirrored).endswith("in line with steady onsets (p = 1).")
+    late = br.Cohort(np.r_[after / 4, after / 20], True, time_before=np.repeat([1.0, 2.0], 40))
+    assert "entered later have a higher hazard" in repr(br.entry_test(late))

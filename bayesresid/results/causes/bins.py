@@ -9,10 +9,10 @@ from scipy.special import ndtr
 from bayesresid.cohort import Cohort
 from bayesresid.cohort.onset_rate import OnsetRate
 from bayesresid.cohort.schemes import Law
-from bayesresid.families.lifetime import SURVIVAL, Lifetime
+from bayesresid.families.lifetime import Lifetime
 from bayesresid.observation.effects import Target
 from bayesresid.observation.likelihood import SurvivalModel
-from bayesresid.results.blend import Blend
+from bayesresid.results.blend import log_survival_at_nodes
 from bayesresid.results.population import Predictors
 
 _BINS, _WITHIN = 40, 16
@@ -75,9 +75,5 @@ def bin_masses(model: SurvivalModel, edges: np.ndarray, predictors: Predictors) 
     """The chance that a lifetime ends in each bin, with the axes (draw, row, bin)."""
     stretch, spread = (model.predictor(each, predictors) for each in (Target.TIME, Target.SHAPE))
     stretch = np.zeros((len(model), 1)) if stretch is None else stretch
-    nodes = Blend(
-        model.lifetime, stretch[:, None], None if spread is None else spread[:, None], None, None
-    )
-    with np.errstate(divide="ignore"):
-        survival = np.exp(nodes.at_nodes(SURVIVAL, np.log(edges)))
+    survival = np.exp(log_survival_at_nodes(model.lifetime, stretch, spread, edges))
     return np.maximum(-np.diff(survival, axis=1, append=0.0), 1e-150).transpose(0, 2, 1)

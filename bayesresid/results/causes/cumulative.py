@@ -8,23 +8,36 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesresid.cohort.labels import positions_of
 from bayesresid.errors import DataError
 from bayesresid.results import curves
-from bayesresid.results.arguments import as_profiles, everyone_with
 from bayesresid.results.causes.shares import CauseModel
 from bayesresid.results.curves import Curve, Values
-from bayesresid.results.display import Section, with_unit
+from bayesresid.results.display import with_unit
 from bayesresid.results.estimate import Estimate
 
 
 class Causes(Estimate):
+    def final_shares(self, ci_prob: float = 0.95) -> tuple[str, pd.DataFrame] | None:
+        # Each cause's share as late as it is known, with a title that says when that is.
+        until = min(each._known_until for each in self.fits.values())
+        try:
+            found = self._by_cause(np.array([until]), None)
+        except DataError:  # there is one way out, or the method cannot tell them apart
+            return None
+        tables = {
+            label: cause_table(values, self.cohort.causes, [0], ci_prob).set_index("cause")
+            for label, values in found.items()
+        }
+        table = tables[None] if None in tables else pd.concat(tables, names=["group"])
+        when = "in the end" if until == np.inf else f"by {with_unit(until, self.cohort)}"
+        return f"Share who leave by each cause {when}", table.drop(columns="time")
+
     def _by_cause(self, times: np.ndarray, newdata: Any) -> dict[Hashable, Values]:
         """For each of `curves`, the cumulative incidences with the axes (cause, time)."""
-        if self.record.by:
+        if self.groups:
             return {
                 group if label is None else (group, label): values
-                for group, result in self.components.items()
+                for group, result in self.groups.items()
                 for label, values in result._by_cause(times, newdata).items()
             }
         if not self.cohort.causes:
@@ -40,41 +53,18 @@ class Causes(Estimate):
                 f"{self.method} gives only the time to any exit. For each cause use the result of "
                 "fit, fit_mixture, mle or mixture, or of npmle on incident or delayed-entry rows."
             )
-        model = CauseModel.of(self)
-        return {
-            label: accumulated(curve, model.edges, self._cause_shares(newdata, label), times)
-            for label, curve in self.curves(newdata).items()
-        }
-
-    def _cause_shares(self, newdata: Any, label: Hashable) -> Values:
-        if newdata is None:
-            return self._population_shares
-        model, profile = CauseModel.of(self), as_profiles(newdata).loc[[label]]
-        if all(positions_of(name, list(profile)) for name in self.spec.columns):
-            return model.at_profile(self.spec.predictors(profile))
-        everyone = everyone_with(self.cohort, self.spec.columns, profile)
-        return model.in_population(self.spec.predictors(everyone))
+        model, shown = CauseModel.of(self), self.curves(newdata)
+        shares: dict[Hashable, Values] = (
+            {None: self._population_shares}
+            if newdata is None
+            else self._for_profiles(newdata, model.at_profile, model.in_population)
+        )
+        return {k: accumulated(curve, model.edges, shares[k], times) for k, curve in shown.items()}
 
     @cached_property
     def _population_shares(self) -> Values:
         model = CauseModel.of(self)
         return model.in_population(None) if self.spec.has_covariates else model.at_profile({})
-
-    def _exits(self, level: str) -> list[Section]:
-        """The printed table of each cause's eventual share."""
-        fits = self.components.values() if self.record.by else [self]
-        until = min(each._known_until for each in fits)
-        try:
-            found = self._by_cause(np.array([until]), None)
-        except DataError:  # there is one way out, or the method cannot tell them apart
-            return []
-        tables = {
-            label: cause_table(values, self.cohort.causes, [0], 0.95).set_index("cause")
-            for label, values in found.items()
-        }
-        table = tables[None] if None in tables else pd.concat(tables, names=["group"])
-        when = "in the end" if until == np.inf else f"by {with_unit(until, self.cohort)}"
-        return [(f"Share who leave by each cause {when}{level}", table.drop(columns="time"))]
 
     @property
     def _known_until(self) -> float:

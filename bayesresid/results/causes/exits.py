@@ -14,7 +14,7 @@ from bayesresid.observation.likelihood import SurvivalModel
 from bayesresid.observation.spec import ModelSpec
 from bayesresid.results.causes.bins import Bins, bin_masses
 from bayesresid.results.causes.logits import Logits, columns_of
-from bayesresid.results.population import Predictors
+from bayesresid.results.population import Predictors, at_rows
 
 _RUN = 250
 #: The gradient is averaged over draws until about this many exits × draws are reached.
@@ -82,7 +82,7 @@ class Exits:
 
     @cached_property
     def predictors(self) -> Predictors:
-        return {name: each[..., self.example] for name, each in self.spec.rows.covariates.items()}
+        return at_rows(self.spec.rows.covariates, self.example)
 
     @property
     def columns(self) -> np.ndarray:

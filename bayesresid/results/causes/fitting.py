@@ -14,12 +14,13 @@ from bayesresid.inference.variational import Quadratic, approximate
 from bayesresid.numerics.blocks import blocks_of
 from bayesresid.observation.likelihood import SurvivalModel
 from bayesresid.observation.survey import SurveyDesign, total_covariance
+from bayesresid.results.blend import susceptible
 from bayesresid.results.causes.bins import Bins
 from bayesresid.results.causes.exits import Exits, fisher
 from bayesresid.results.causes.logits import Logits
 from bayesresid.results.causes.shares import typical_model
 from bayesresid.results.estimate import Estimate
-from bayesresid.results.population import Population, for_profile
+from bayesresid.results.population import Population, at_mean_covariates
 
 #: Rows that find the posterior roughly, and rows that tell how it moves with the lifetime.
 _PILOT, _FOR_SHIFTS = 2000, 64
@@ -44,9 +45,9 @@ def _fit(result: Estimate, model: SurvivalModel) -> xr.Dataset:
     everyone = (
         Population.of(spec).lifetime(model, None)
         if spec.has_covariates
-        else for_profile(model, spec, spec.mean_predictors)
+        else at_mean_covariates(model, spec)
     )
-    bins = Bins.of(getattr(everyone, "susceptible", everyone), spec.start)
+    bins = Bins.of(susceptible(everyone), spec.start)
     logits, (exits, place) = Logits.of(bins.places, spec), Exits.of(spec, bins, model)
     pilot, few = exits.sample(_PILOT), exits.sample(_FOR_SHIFTS)
     posterior = approximate(

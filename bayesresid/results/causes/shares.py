@@ -16,7 +16,7 @@ from bayesresid.results.causes.logits import Logits, columns_of
 from bayesresid.results.curves import Values
 from bayesresid.results.ensemble import Ensemble
 from bayesresid.results.estimate import POPULATION_DRAWS, Estimate
-from bayesresid.results.population import Population, Predictors
+from bayesresid.results.population import Population, Predictors, at_rows
 
 #: The rows on which a population's draws are compared with its typical one.
 _FEW = 64
@@ -82,7 +82,7 @@ class CauseModel:
             everyone,
             cohort=everyone.cohort.take(rows),
             sampled=everyone.sampled[rows],
-            assigned=_at(everyone.assigned, rows),
+            assigned=at_rows(everyone.assigned, rows),
         )
         stands_for = weight[:, rows] * times
         correction = exact / self._masses(typical, self.centre, few.assigned, stands_for)
@@ -107,7 +107,7 @@ class CauseModel:
         width = len(self.edges) * self.logits.causes
         total = np.zeros((len(model), self.logits.causes, len(self.edges)))
         for rows in blocks_of(weight.shape[1], width):
-            own = _at(predictors, rows)
+            own = at_rows(predictors, rows)
             columns = columns_of(self.result.spec, own)
             for block in blocks_of(len(model), width * len(columns)):
                 masses = _given_start(model[block], self.result.spec, self.edges, own)
@@ -126,10 +126,6 @@ def _given_start(
         return masses / masses.sum(-1, keepdims=True)
     cured = expit(model.predictor(Target.BACKGROUND, predictors))[..., None]
     return (1 - cured) * masses / (cured + (1 - cured) * masses.sum(-1, keepdims=True))
-
-
-def _at(predictors: Predictors, rows: np.ndarray | slice) -> Predictors:
-    return {name: each[..., rows] for name, each in predictors.items()}
 
 
 def _normalised(masses: np.ndarray) -> np.ndarray:
