@@ -67,12 +67,7 @@ def encode(column: pd.Series) -> Encoded:
 def decode(values: NDArray[Any], kind: dict[str, Any], content: bytes | None) -> pd.Series:
     dtype = kind["dtype"]
     if content is None:
-        column = pd.Series(values.astype(np.dtype(dtype)))
-        if "zone" not in kind:
-            return column
-        # Version 1 wrote a zone of dateutil's as the path of its file.
-        zone = kind["zone"].removesuffix("')").split("zoneinfo/")[-1].replace("tzutc()", "UTC")
-        return column.dt.tz_localize("UTC").dt.tz_convert(zone)
+        return pd.Series(values.astype(np.dtype(dtype)))
     if "arrow" in kind:
         table = pa.ipc.open_stream(content).read_all()
         as_arrow = kind["arrow"] == "arrow"
@@ -80,12 +75,9 @@ def decode(values: NDArray[Any], kind: dict[str, Any], content: bytes | None) ->
             types_mapper=pd.ArrowDtype if as_arrow else None, ignore_metadata=as_arrow
         )["labels"]
     else:
-        own = kind.get("categories") if dtype == "category" else dtype
-        # pandas 2 has no "str", and version 1 names sparse types that pandas cannot parse.
-        inferred = own is None or own == "str" or own.startswith("Sparse")
-        labels = pd.Series(
-            json.loads(content, object_hook=_object), dtype=None if inferred else own
-        )
+        own = kind["categories"] if dtype == "category" else dtype
+        cells = json.loads(content, object_hook=_object)
+        labels = pd.Series(cells, dtype=None if own == "str" else own)  # pandas 2 has no "str"
     if dtype == "category":
         categories = pd.Index(labels, dtype=labels.dtype).rename(None)
         return pd.Series(pd.Categorical.from_codes(values, categories, kind["ordered"]))

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from bayesresid.cohort.encoding import decode, encode
 from bayesresid.cohort.onset_rate import OnsetRate
-from bayesresid.cohort.weighting import stratum_sizes
 from bayesresid.errors import DataError
 
 
@@ -65,10 +64,6 @@ def from_dataset(dataset: xr.Dataset) -> dict[str, Any]:
             name: np.array(dataset[name]) if name in dataset else default
             for name, default in _defaults(time, event, dataset.get("time_before")).items()
         }
-        if state["stratum"] is not None and state["stratum_size"] is None:  # version 1
-            state["stratum_size"] = stratum_sizes(
-                state["stratum"], state["cluster"], state["counts"]
-            )
         columns = []
         for position, kind in enumerate(details["covariates"]):
             labels = dataset.get(f"labels_{position}")
@@ -77,8 +72,8 @@ def from_dataset(dataset: xr.Dataset) -> dict[str, Any]:
             columns.append(column.rename(kind["name"]))
         return state | {
             "_covariates": pd.concat(columns, axis=1) if columns else None,
-            "causes": tuple(details.get("causes", ())),
-            "onset_rate": msgspec.convert(details.get("onset_rate"), OnsetRate | None),
+            "causes": tuple(details["causes"]),
+            "onset_rate": msgspec.convert(details["onset_rate"], OnsetRate | None),
             "unit": details["unit"],
             "notes": tuple(details["notes"]),
         }

@@ -12,6 +12,7 @@ from numpy.testing import assert_array_equal
 from bayesresid.cohort import Cohort
 from bayesresid.cohort.state import ARRAYS
 from bayesresid.errors import DataError
+from bayesresid.loading.version1 import read_cohort_group
 
 NAN = np.nan
 DAYS = pd.to_datetime(["2020-01-01", None, "1960-05-05"])
@@ -124,22 +125,27 @@ def test_a_plain_cohort_is_small_and_other_datasets_are_refused():
         Cohort.from_dataset(xr.Dataset())
 
 
-def test_a_dataset_of_version_1():
+def test_a_dataset_of_version_1(reloaded):
     kinds = [
         {"name": "stage", "dtype": "category", "ordered": True},
         {"name": "count", "dtype": "Int64"},
         {"name": "site", "dtype": "str"},
         {"name": "day", "dtype": "datetime64[s]", "zone": "Europe/Paris"},
+        {"name": "rare", "dtype": "Sparse[float64, nan]"},
+        {"name": "seen", "dtype": "datetime64[s]", "zone": "tzfile('/usr/share/zoneinfo/CET')"},
     ]
     rows = {"time": [1.0, 2, 3], "event": [1, 0, 1], "time_before": [4.0, 5, 6]}
     rows |= {"design": np.int8([2] * 3), "stratum": [0, 0, 1], "cluster": [0, 1, 2]}
-    rows |= {f"covariate_{k}": [1, -1, 0] for k in range(4)}
+    rows |= {f"covariate_{k}": [1, -1, 0] for k in range(6)}
     variables = {name: ("row", values) for name, values in rows.items()}
-    for k, labels in enumerate([b'["II", "I"]', b"[7, 8]", b'["a", "b"]']):
+    for k, labels in {0: b'["II", "I"]', 1: b"[7, 8]", 2: b'["a", "b"]', 4: b"[0.5, 2]"}.items():
         variables[f"labels_{k}"] = (f"byte_{k}", np.frombuffer(labels, np.uint8))
     details = json.dumps({"unit": "years", "notes": [], "covariates": kinds})
-    cohort = Cohort.from_dataset(xr.Dataset(variables, attrs={"cohort": details}))
+    old = read_cohort_group(xr.Dataset(variables, attrs={"cohort": details}))
+    cohort = reloaded(old)
     assert cohort.entry_time.tolist() == [4, 5, 6]
     assert cohort.stratum_size.tolist() == [2, 2, 1]
-    assert cohort.covariates.iloc[0].tolist() == ["I", 8, "b", pd.Timestamp(10**9, tz="UTC")]
+    moment = pd.Timestamp(10**9, tz="UTC")
+    assert cohort.covariates.iloc[0].tolist() == ["I", 8, "b", moment, 2.0, moment]
+    assert str(cohort.covariates["seen"].dt.tz) == "CET"
     assert cohort.covariates.iloc[1, :3].isna().all()
