@@ -1,6 +1,6 @@
 """Checks on an option that is a single value."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -22,3 +22,15 @@ def positive(name: str, value: Any) -> float:
 def one_of(name: str, value: Any, valid: Collection[Any]) -> None:
     if value not in list(valid):
         raise DataError(f"{name} must be {' or '.join(map(repr, valid))}, not {value!r}.")
+
+
+def check_keys(given: Mapping[str, Any], valid: Collection[str], owner: str) -> None:
+    if unknown := [key for key in given if key not in valid]:
+        raise DataError(f"{owner} has no {unknown[0]!r}. It takes: {', '.join(valid)}.")
+
+
+def refuse_any(faults: Mapping[str, Any]) -> None:
+    """Raise the first message whose condition holds."""
+    for message, at_fault in faults.items():
+        if at_fault:
+            raise DataError(message)

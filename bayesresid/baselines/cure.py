@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from bayesresid.baselines.bootstrap import Bootstrap
+from bayesresid.baselines.kaplan_meier import JUST_BEFORE, kept_steps
 from bayesresid.baselines.options import midpoint_notes, require_finite_effects, require_schemes
 from bayesresid.baselines.parametric import LikelihoodFit
 from bayesresid.cohort import Cohort
@@ -19,8 +20,6 @@ from bayesresid.observation.spec import ModelSpec, require_cohort
 from bayesresid.results.display import Section
 from bayesresid.results.record import Note
 
-#: With more event times than this, curves are kept at this many of them, evenly spaced in rank.
-_MAX_STEPS = 2000
 _DIVERGED = "A coefficient runs off to infinity, as when nobody in a group seems cured."
 
 
@@ -95,7 +94,9 @@ def cure_em(
     """
     options = Bootstrap.of("The EM cure model", bootstrap, **resampling)
     require_schemes(
-        "The EM cure model", require_cohort(cohort), lambda scheme: not scheme.size_bias
+        "The EM cure model",
+        require_cohort(cohort),
+        lambda scheme: scheme.product_limit and not scheme.uses_onset,
     )
     spec = require_finite_effects(ModelSpec.of(cohort, formula, cure or True, acts_on="hazard"))
     predictors, time = spec.rows.covariates, cohort.midpoints
@@ -104,8 +105,7 @@ def cure_em(
         predictors.get("hazard", np.zeros((0, len(time)))).T,
     )
     fit = em.cure_em(time, cohort.event, incidence, latency, cohort.weight)
-    kept = np.linspace(0, len(fit.times) - 1, min(len(fit.times), _MAX_STEPS)).round().astype(int)
-    times = fit.times[kept]
+    times = fit.times[kept_steps(len(fit.times))]
 
     def refit(weight: np.ndarray, _: np.random.Generator) -> list[SurvivalModel]:
         found = em.cure_em(time, cohort.event, incidence, latency, weight)
@@ -129,7 +129,6 @@ def _as_model(fit: em.CureFit, times: np.ndarray) -> SurvivalModel:
     before = np.r_[0, np.searchsorted(fit.times, times[:-1], "right")]
     hazard = np.r_[0, fit.cumulative_hazard[:-1], np.inf][before]
     levels = np.exp(-hazard * np.exp(-fit.latency_centre @ fit.latency))
-    # A step holds up to and at its edge, and this curve has already fallen at an event's time.
-    baseline = Steps.of(times * (1 - 1e-12), levels)
+    baseline = Steps.of(times * JUST_BEFORE, levels)
     hazard_effect = {"hazard": fit.latency[None, None]} if fit.latency.size else {}
     return SurvivalModel(baseline, hazard_effect | {"cure": -fit.incidence[None, None]})

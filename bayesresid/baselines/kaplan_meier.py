@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from bayesresid.baselines.aalen_johansen import cause_shares
 from bayesresid.baselines.bootstrap import Bootstrap
 from bayesresid.baselines.options import midpoint_notes, refuse_truncation
 from bayesresid.checks.checked import CheckedResult
+from bayesresid.cohort import Cohort
 from bayesresid.errors import DataError
 from bayesresid.families.steps import Steps
 from bayesresid.nonparametric.product_limit import ProductLimit
@@ -23,12 +23,12 @@ from bayesresid.results.display import number
 from bayesresid.results.record import Note
 from bayesresid.results.spells import Spells, breaks
 
-#: A resample's curve merges neighbouring steps until it has this many.
+#: A curve that is kept for each resample merges neighbouring steps until it has this many.
 _MAX_STEPS = 2000
-#: Stands in for 0 where the risk set dies out, so that survival given a later time stays defined.
+#: Replaces 0 where the risk set dies out, so that survival given a later time stays defined.
 _NEARLY_NONE = 1e-14
 #: A step holds up to and at its edge, and this curve has already fallen at an event's time.
-_JUST_BEFORE = 1 - 1e-12
+JUST_BEFORE = 1 - 1e-12
 
 
 class KaplanMeierFit(CheckedResult):
@@ -42,12 +42,11 @@ class KaplanMeierFit(CheckedResult):
     def _cumulative(self, times: np.ndarray, newdata: Any) -> dict[Hashable, Values]:
         """Aalen and Johansen's estimate. Resamples have steps of their own."""
         cohort, curve = self.cohort, self.curves(newdata)[None]
-        spells = Spells.of(cohort, self.start)
-        table = spells.table(cohort.weight)
+        spells, table = Spells.of(cohort, self.start), self._product_limit
         ends = table.times[table.events > 0]
-        shares = cause_shares(cohort, spells, cohort.weight, ends, _spared(table).cumprod())
+        shares = _cause_shares(cohort, spells, cohort.weight, ends, _surviving(table).cumprod())
         alone = replace(curve, draws=None)
-        found = accumulated(alone, ends * _JUST_BEFORE, Values(shares, None), times)
+        found = accumulated(alone, ends * JUST_BEFORE, Values(shares, None), times)
         if self.ensemble is None:
             return {None: found}
         (models,) = self.ensemble.parts
@@ -58,25 +57,29 @@ class KaplanMeierFit(CheckedResult):
 
     @property
     def _known_until(self) -> float:
-        return _end(Spells.of(self.cohort, self.start).table(self.cohort.weight)) * _JUST_BEFORE
+        return _end(self._product_limit) * JUST_BEFORE
+
+    @cached_property
+    def _product_limit(self) -> ProductLimit:
+        return Spells.of(self.cohort, self.start).table(self.cohort.weight)
 
     @cached_property
     def _curve(self) -> Curve:
         assert self.point is not None
-        table = Spells.of(self.cohort, self.start).table(self.cohort.weight)
-        gaps = breaks(table, self.cohort.scale)
-        spared = np.where(np.isin(table.times, gaps), _spared(table) / 2 + 0.25, _spared(table))
-        rival = _steps(table.times, spared, self.start, 2 * _tail(table), _end(table))
+        table, gaps = self._product_limit, breaks(self._product_limit, self.cohort.scale)
+        surviving = _surviving(table)
+        surviving = np.where(np.isin(table.times, gaps), surviving / 2 + 0.25, surviving)
+        variant = _steps(table.times, surviving, self.start, 2 * _tail(table), _end(table))
         draws = None if self.ensemble is None else self.ensemble.map(lambda each: each.lifetime)
         widening = dict(self.record.widening).get("", (1.0,))[0]
-        return _ObservedCurve(self.point.lifetime, draws, widening, self.start, rival, gaps)
+        return _ObservedCurve(self.point.lifetime, draws, widening, self.start, variant, gaps)
 
 
 @dataclass(frozen=True)
 class _ObservedCurve(Curve):
-    """The `rival` differs only where nobody was at risk, so what it changes was not estimated."""
+    """The `variant` differs only where nobody was at risk, so what it changes was not estimated."""
 
-    rival: Any = None
+    variant: Any = None
     gaps: Any = None
 
     def values(self, quantity: Quantity, at: Any = (np.inf,)) -> Values:
@@ -90,7 +93,7 @@ class _ObservedCurve(Curve):
             return replace(
                 found, point=np.where(found.point < seen, found.point, np.nan), draws=draws
             )
-        other: Any = Curve(self.rival, None).values(quantity, at).point
+        other: Any = Curve(self.variant, None).values(quantity, at).point
         times = np.asarray(at, float)[:, None]
         unknown = ((self.gaps[:, 0] < times) & (times <= self.gaps[:, 1])).any(1)
         if quantity is not curves.hazard:
@@ -114,34 +117,57 @@ def kaplan_meier(spec: ModelSpec, options: Bootstrap) -> KaplanMeierFit:
     table = spells.table(cohort.weight)
     tail, end = _tail(table), _end(table)
     times = np.union1d(table.times[table.events > 0], table.times[-1:])
-    last = np.unique(np.linspace(0, len(times) - 1, _MAX_STEPS).round().astype(int))
+    last = kept_steps(len(times))
     middle = times[(np.r_[0, last[:-1] + 1] + last) // 2]
 
     def refit(weight: np.ndarray, _: np.random.Generator) -> list[SurvivalModel]:
         own = spells.table(weight)
         step = np.searchsorted(times[last], own.times).clip(max=len(last) - 1)
-        spared = np.exp(np.bincount(step, np.log(_spared(own)), len(last)))
-        curve = _steps(middle, spared, spec.start, tail, end, np.inf, merge=False)
+        surviving = np.exp(np.bincount(step, np.log(_surviving(own)), len(last)))
+        curve = _steps(middle, surviving, spec.start, tail, end, np.inf, merge=False)
         if not cohort.causes:
             return [SurvivalModel(curve)]
-        shares = cause_shares(cohort, spells, weight, times[last], _spared(own).cumprod())
+        shares = _cause_shares(cohort, spells, weight, times[last], _surviving(own).cumprod())
         return [SurvivalModel(curve, {"cause_shares": shares.reshape(1, 1, -1)})]
 
     notes = midpoint_notes("Kaplan-Meier's curve", cohort) + _notes(table, cohort.scale)
     return KaplanMeierFit(
         method="Kaplan-Meier estimate" + ", with delayed entry" * cohort.any("given_entry"),
-        point=SurvivalModel(_steps(table.times, _spared(table), spec.start, tail, end)),
+        point=SurvivalModel(_steps(table.times, _surviving(table), spec.start, tail, end)),
         **options.run(spec, refit).fields(notes=notes),
     )
 
 
-def _spared(table: ProductLimit) -> np.ndarray:
+def _cause_shares(
+    cohort: Cohort, spells: Spells, weight: np.ndarray, ends: np.ndarray, survival: np.ndarray
+) -> np.ndarray:
+    """Aalen and Johansen's split of each step's fall between the causes: axes (cause, step).
+
+    The steps run up to and include their `ends`. `survival` is the curve at each time of the
+    spells' table under this weight.
+    """
+    assert cohort.cause is not None
+    falls = []
+    for cause in range(len(cohort.causes)):
+        table = replace(spells, event=cohort.cause[spells.row] == cause).table(weight)
+        step = np.searchsorted(ends, table.times).clip(max=len(ends) - 1)
+        falls.append(np.bincount(step, np.r_[1.0, survival[:-1]] * table.hazards, len(ends)))
+    return falls / np.maximum(np.sum(falls, 0), 1e-300)
+
+
+def kept_steps(count: int) -> np.ndarray:
+    """The places of at most `_MAX_STEPS` of this many times, evenly spaced in rank."""
+    return np.linspace(0, count - 1, min(count, _MAX_STEPS)).round().astype(int)
+
+
+def _surviving(table: ProductLimit) -> np.ndarray:
+    """The share of those at risk who outlive each time."""
     return np.maximum(1 - table.hazards, _NEARLY_NONE)
 
 
 def _end(table: ProductLimit) -> float:
     """The time after which the curve is unknown; there is none if it has reached 0."""
-    return float(table.times[-1]) / _JUST_BEFORE if table.censored[-1] else np.inf
+    return float(table.times[-1]) / JUST_BEFORE if table.censored[-1] else np.inf
 
 
 def _tail(table: ProductLimit) -> float:
@@ -151,18 +177,18 @@ def _tail(table: ProductLimit) -> float:
 
 def _steps(
     times: np.ndarray,
-    spared: np.ndarray,
+    surviving: np.ndarray,
     start: float,
     tail: float,
     end: float,
     unreached: float = np.nan,
     merge: bool = True,
 ) -> Steps:
-    """The curve that is 1 up to `start`, and is multiplied by `spared` at each of the times."""
-    kept = (spared < 1) | (times == times[-1]) | (not merge)
-    edges, levels = times[kept] * _JUST_BEFORE, np.r_[1.0, np.cumprod(spared[kept])]
+    """The curve that is 1 up to `start`, and is multiplied by `surviving` at each of the times."""
+    kept = (surviving < 1) | (times == times[-1]) | (not merge)
+    edges, levels = times[kept] * JUST_BEFORE, np.r_[1.0, np.cumprod(surviving[kept])]
     if start:
-        edges, levels = np.r_[start * _JUST_BEFORE, edges], np.r_[1.0, levels]
+        edges, levels = np.r_[start * JUST_BEFORE, edges], np.r_[1.0, levels]
     return Steps.of(edges, levels[:-1], levels[-1], levels[-1] * tail, end, unreached)
 
 

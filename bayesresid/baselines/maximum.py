@@ -62,7 +62,7 @@ class Likelihood:
         )
 
 
-def resampled(rows: Rows, rng: np.random.Generator) -> Rows:
+def with_drawn_growth(rows: Rows, rng: np.random.Generator) -> Rows:
     """Each resample draws its own growth, where that was given as an interval."""
     rate = rows.seen.setting.onset_rate
     return rows.within(onset_rate=rate.moved(rng.normal())) if rate and rate.growth_sd else rows

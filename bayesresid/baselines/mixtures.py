@@ -13,8 +13,8 @@ from bayesresid.baselines.maximum import (
     Likelihood,
     converged,
     likelihood_model,
-    resampled,
     search_notes,
+    with_drawn_growth,
     with_growth,
 )
 from bayesresid.baselines.options import require_finite_effects
@@ -103,7 +103,7 @@ def _fit(
         return replace(found, lifetime=found.lifetime.relabelled())
 
     def refit(weight: np.ndarray, rng: np.random.Generator) -> list[SurvivalModel]:
-        rows = resampled(spec.rows, rng)
+        rows = with_drawn_growth(spec.rows, rng)
         found = Likelihood.of(rows, weight).maximise(model, mode.point, even)
         return [with_growth(ordered(converged(found)), rows)]
 

@@ -1,14 +1,13 @@
 """What a baseline can take, and what it says of the rest."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from bayesresid.cohort import Cohort
-from bayesresid.cohort.schemes import SCHEMES
+from bayesresid.cohort.schemes import SCHEMES, Scheme
 from bayesresid.errors import DataError
-from bayesresid.observation.effects import RandomIntercept
+from bayesresid.observation.effects import KINDS, RandomIntercept, Target
 from bayesresid.observation.spec import ModelSpec
 from bayesresid.results.record import Note
 
@@ -16,15 +15,15 @@ _ALTERNATIVES = "Maximum likelihood (mle) and the Bayesian stack can."
 
 
 def refuse_option(method: str, name: str) -> DataError:
-    mends = {
+    messages = {
         "formula": f"{method} cannot take covariates (formula). {_ALTERNATIVES} "
         "For a curve in each group, use by.",
         "cure": f"{method} cannot take a cured share (cure). {_ALTERNATIVES}",
     }
-    return DataError(mends.get(name, f"{method} takes no option {name!r}. Leave it out."))
+    return DataError(messages.get(name, f"{method} takes no option {name!r}. Leave it out."))
 
 
-def require_schemes(method: str, cohort: Cohort, able: Callable[[Any], bool]) -> None:
+def require_schemes(method: str, cohort: Cohort, able: Callable[[Scheme], bool]) -> None:
     """Refuse rows of any scheme that the method is not `able` to read, and truncated ones."""
     if other := [scheme for scheme in cohort.schemes if not able(scheme)]:
         names = " or ".join(dict.fromkeys(scheme.design for scheme in SCHEMES if able(scheme)))
@@ -50,7 +49,7 @@ def require_finite_effects(spec: ModelSpec) -> ModelSpec:
     for effect in spec.effects:
         if isinstance(effect, RandomIntercept):
             raise DataError("Only the Bayesian fits take random intercepts. Use fit, or C(column).")
-        if not effect.names or effect.kind in ("cure", "new_users"):
+        if not effect.names or KINDS[effect.kind].target == Target.BACKGROUND:
             continue
         whitened = spec.rows.covariates[effect.kind]
         variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(whitened[:, event], ddof=0)))

@@ -15,8 +15,8 @@ from bayesresid.baselines.maximum import (
     converged,
     likelihood_model,
     parametric_families,
-    resampled,
     search_notes,
+    with_drawn_growth,
     with_growth,
 )
 from bayesresid.baselines.options import require_finite_effects
@@ -128,7 +128,7 @@ def _fit(spec: ModelSpec, family: type[Family], options: Bootstrap, normal: bool
 
     def refit(weight: np.ndarray, rng: np.random.Generator) -> list[SurvivalModel]:
         # The usual start too, since an estimate on a plateau would hold every resample there.
-        rows = resampled(spec.rows, rng)
+        rows = with_drawn_growth(spec.rows, rng)
         found = Likelihood.of(rows, weight).maximise(model, mode.point, model.box[0])
         return [with_growth(model.at(converged(found)[None]), rows)]
 
@@ -194,14 +194,11 @@ def _parameters(models: SurvivalModel, spec: ModelSpec) -> dict[str, np.ndarray]
     named = {"mean": lifetime.mean} | lifetime.shape_parameters
     if isinstance(lifetime, BuiltIn):
         named["scale"] = lifetime.scale
-    intercepts = {
-        "cure": "logit_cured" if spec.cure_at_onset else "logit_cured_among_prevalent",
-        "new_users": "logit_new_users",
-    }
+    cured = "cured" if spec.cure_at_onset else "cured_among_prevalent"
     for effect in spec.effects:
         coefficients, label = models.effects[effect.kind][:, 0], KINDS[effect.kind].variable
-        if effect.kind in intercepts:
-            named[intercepts[effect.kind]] = coefficients[:, 0]
+        if KINDS[effect.kind].intercept:
+            named[f"logit_{cured if effect.kind == 'cure' else effect.kind}"] = coefficients[:, 0]
         if effect.kind == "time" and spec.effect("shape") is not None:
             label = "log_mean_ratio"
         natural = effect.natural(coefficients).T

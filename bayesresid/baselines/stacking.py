@@ -21,6 +21,7 @@ from bayesresid.baselines.maximum import (
 from bayesresid.baselines.options import midpoint_notes, require_schemes
 from bayesresid.checks.checked import CheckedResult
 from bayesresid.cohort import Cohort
+from bayesresid.cohort.labels import several
 from bayesresid.errors import DataError
 from bayesresid.families import Family, FamilyLike, Lifetime, Mixture
 from bayesresid.inference.models.cohort import CohortModel
@@ -152,7 +153,7 @@ def _stacks(
 
 
 def _candidates(families: Any) -> dict[str, type[Family] | None]:
-    listed = [families] if isinstance(families, str) or not np.iterable(families) else [*families]
+    listed = several(families)
     found: dict[str, type[Family] | None] = {}
     for each in listed:
         if isinstance(each, str) and check_families([each], also=("npmle",)) == ["npmle"]:

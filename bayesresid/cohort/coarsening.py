@@ -18,7 +18,7 @@ _WITHOUT_ROUNDING = "Give every row as an interval, and leave out rounding=."
 
 
 @dataclass
-class Spans:
+class Intervals:
     """Each row's interval while it is being worked out. Every step changes it in place."""
 
     time: Floats
@@ -44,15 +44,15 @@ class Spans:
     @classmethod
     def recorded(
         cls, time: Floats, event: Flags, upper: Floats | None, before: Floats, origin: Origin
-    ) -> "Spans":
+    ) -> "Intervals":
         """Exact events and censored rows, and the intervals that `upper` states."""
         end = np.where(event, time, np.inf)
         if upper is not None:
-            mend = "The time is an interval's start and upper its end."
-            origin.refuse(upper < time, "upper", "is below the time", mend, upper)
-            mend = "Leave upper blank where the event was not seen, and only there."
+            fix = "The time is an interval's start and upper its end."
+            origin.refuse(upper < time, "upper", "is below the time", fix, upper)
+            fix = "Leave upper blank where the event was not seen, and only there."
             clash = np.where(event, np.isinf(upper), np.isfinite(upper) & (upper > time))
-            origin.refuse(clash, "upper", "contradicts the event flag", mend, upper)
+            origin.refuse(clash, "upper", "contradicts the event flag", fix, upper)
             end = np.where(event & np.isfinite(upper), upper, end)
         n = len(time)
         return cls(
@@ -82,8 +82,8 @@ class Spans:
             )
         time, event = self.time, self.event
         if resolution is None:
-            mend = "Give the unit that times were rounded to with resolution=."
-            self.origin.refuse(time % 1 != 0, "time", "is not a whole number", mend, time)
+            fix = "Give the unit that times were rounded to with resolution=."
+            self.origin.refuse(time % 1 != 0, "time", "is not a whole number", fix, time)
             resolution = 1.0
         unit = numbers(resolution, "resolution", self.origin, len(time))
         self.origin.refuse(unit == 0, "resolution", "is zero", "Give a positive unit.")
@@ -109,7 +109,7 @@ class Spans:
         which = "Times before and after entry" if onsets_too else "Times"
         self.notes.append(f"{which} were rounded {how} multiple of {units}.")
 
-    def give_up_close(self, latest: float) -> None:
+    def censor_before_close(self, latest: float) -> None:
         """Censor at the start of the unit in which the study closed, at a moment that is hidden."""
         if self.table is None or (close := self.table.last_close()) is None or close >= latest:
             return
@@ -119,11 +119,11 @@ class Spans:
             edge = self._unit_of(self.time - past, self.resolution)[0]
         else:
             edge = self._start_of(past == 0)
-        mend = f"If everybody was followed to the end of it, say so with censor_at={close:g}."
+        fix = f"If everybody was followed to the end of it, say so with censor_at={close:g}."
         if not (self.kept & self.event & (self.lower < edge)).any():
             raise DataError(
                 f"Follow-up ends somewhere in the unit recorded as {close:g}, and no event comes "
-                f"before that unit. Record the times in a finer one. {mend}"
+                f"before that unit. Record the times in a finer one. {fix}"
             )
         fault = f"starts an interval that runs into the unit in which follow-up ends, {close:g}"
         hidden = self._censor_from(edge, fault, _WITHOUT_ROUNDING)
@@ -132,7 +132,7 @@ class Spans:
             self.notes.append(
                 f"Follow-up ends somewhere in the unit recorded as {close:g}, so rows were "
                 f"censored at its start, which hid {counted(hidden, 'event')}."
-                + f" {mend}"
+                + f" {fix}"
                 * bool(np.all(self.shift == 1))
             )
 
@@ -166,16 +166,16 @@ class Spans:
         self.kept = self._is_below(cutoff) & (self.truncation > 0)
         if not self.kept.any():
             raise DataError(f"No time is below truncate_at={cutoff:g}. Choose a later cut-off.")
-        mend = (
+        fix = (
             "Such a row may end on either side of the cut-off, so truncation would bias the "
             f"curve. Use censor_at={cutoff:g} in its place."
         )
         fault = f"marks a row as censored before truncate_at={cutoff:g}"
-        self.origin.refuse(self.kept & ~self.event, "event", fault, mend)
+        self.origin.refuse(self.kept & ~self.event, "event", fault, fix)
         dropped = counted(np.count_nonzero(~self.kept), "row")
         self.notes.append(f"Truncated at {cutoff:g}, which dropped {dropped} at or beyond it.")
 
-    def begin(self, cutoff: Any) -> None:
+    def start_at(self, cutoff: Any) -> None:
         """Drop the rows recorded before the cut-off, and condition the rest on that."""
         cutoff = positive("start_at", cutoff)
         self.start = self._edge_at(cutoff, "start_at").clip(0)
@@ -191,11 +191,11 @@ class Spans:
 
     def end_at_window(self, window: Any) -> None:
         window = positive("window", window)
-        mend = "A waiting time is always seen. Leave out people with no event in the window."
-        self.origin.refuse(~self.event, "event", "marks a row as censored", mend)
-        mend = "Count each time from the start of the window, in the window's own unit."
+        fix = "A waiting time is always seen. Leave out people with no event in the window."
+        self.origin.refuse(~self.event, "event", "marks a row as censored", fix)
+        fix = "Count each time from the start of the window, in the window's own unit."
         late = self.kept & ((self.time > window) | ((self.lower >= window) & (self.upper > window)))
-        self.origin.refuse(late, "time", f"is beyond window={window:g}", mend, self.time)
+        self.origin.refuse(late, "time", f"is beyond window={window:g}", fix, self.time)
         self.truncation = np.minimum(self.truncation, window)
 
     def _is_below(self, cutoff: float) -> Flags:
@@ -210,8 +210,8 @@ class Spans:
             self.kept & self.event & self._is_below(cutoff) & (self.upper > edge * (1 + _SLACK))
         )
         fault = f"starts an interval that holds {argument}={cutoff:g}"
-        mend = "Choose a cut-off at which the intervals end, or use censor_at at such a time."
-        self.origin.refuse(across & (edge > 0), "time", fault, mend, self.time)
+        fix = "Choose a cut-off at which the intervals end, or use censor_at at such a time."
+        self.origin.refuse(across & (edge > 0), "time", fault, fix, self.time)
         return edge
 
     def find_top_class(self, whole_length: Flags, counts: Floats, from_upper: bool) -> None:
@@ -265,18 +265,18 @@ class Spans:
         assert self.resolution is not None
         return self._edge_below(self._unit_of(self.time, self.resolution)[0][rows].min())
 
-    def _censor_from(self, edge: Floats, fault: str, mend: str) -> int:
+    def _censor_from(self, edge: Floats, fault: str, fix: str) -> int:
         """Censor the rows that outlast their edge, and count the events that this hides."""
         beyond = np.where(self.event, self.upper, self.lower) > edge * (1 + _SLACK)
         hidden = beyond & self.event & self.kept
         across = hidden & self.stated & (self.lower < edge * (1 - _SLACK))
-        self.origin.refuse(across, "time", fault, mend, self.time)
+        self.origin.refuse(across, "time", fault, fix, self.time)
         self.event, self.cut_off = self.event & ~beyond, self.cut_off | beyond
         self.lower = np.where(beyond, np.minimum(self.lower, edge), self.lower)
         self.upper = np.where(beyond, np.inf, self.upper)
         return int(hidden.sum())
 
-    def close(self) -> None:
+    def finish(self) -> None:
         """Give events at zero a width, and end every interval at its truncation."""
         zeros = (self.upper == 0) & self.kept
         if zeros.any():

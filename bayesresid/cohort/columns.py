@@ -43,10 +43,10 @@ class Origin:
             place += f" ({show(np.asarray(values)[first])})"
         return f"in 1 row, at {place}" if count == 1 else f"in {count:,} rows, first at {place}"
 
-    def refuse(self, bad: Flags, argument: str, fault: str, mend: str, values: Any = None) -> None:
+    def refuse(self, bad: Flags, argument: str, fault: str, fix: str, values: Any = None) -> None:
         """Raise a DataError if any row is flagged."""
         if bad.any():
-            raise DataError(f"{self.name(argument)} {fault} {self.locate(bad, values)}. {mend}")
+            raise DataError(f"{self.name(argument)} {fault} {self.locate(bad, values)}. {fix}")
 
     def refuse_missing(self, missing: Flags, argument: str) -> None:
         how = "drop those rows with drop_missing=True" if self.columns else "leave those rows out"
@@ -117,9 +117,9 @@ def numbers(
     result = as_floats(vector(values, argument, origin, length), argument, origin)
     if not blanks:
         origin.refuse_missing(np.isnan(result), argument)
-    mend = "Correct the values or leave those rows out."
-    origin.refuse(np.isinf(result), argument, "is infinite", mend)
-    origin.refuse(result < 0, argument, "is negative", mend, result)
+    fix = "Correct the values or leave those rows out."
+    origin.refuse(np.isinf(result), argument, "is infinite", fix)
+    origin.refuse(result < 0, argument, "is negative", fix, result)
     return result
 
 

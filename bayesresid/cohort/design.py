@@ -14,6 +14,7 @@ from bayesresid.cohort.schemes import (
     default_design,
     design_named,
     scheme_codes,
+    scheme_named,
     scheme_of,
     trait,
     without_onset,
@@ -34,18 +35,18 @@ def designs_and_onsets(
     with_onset = scheme_codes(designs, np.ones(n, bool))
 
     from_onset = ~trait("from_entry", with_onset)
-    mend = 'Their time runs from onset. For late entry, use design="delayed-entry".'
+    fix = 'Their time runs from onset. For late entry, use design="delayed-entry".'
     fault = "is given for a design that has no time before entry"
-    origin.refuse(from_onset & (before > 0), "time_before", fault, mend, before)
+    origin.refuse(from_onset & (before > 0), "time_before", fault, fix, before)
     before[from_onset] = np.nan
 
     if design is not None:
-        mend = (
+        fix = (
             "Delayed entry needs every row's onset. Give it, or leave out design= to read such "
             "rows as residual times, which assumes steady onsets."
         )
         lacking = trait("given_entry", with_onset) & ~known
-        origin.refuse(lacking, "time_before", "is missing", mend)
+        origin.refuse(lacking, "time_before", "is missing", fix)
     unknown = trait("uses_onset", with_onset) & ~known
     if time_before is None or not (unknown.any() and isinstance(chosen, str)):
         return designs, before, []
@@ -77,7 +78,7 @@ def check_options(schemes: tuple[Scheme, ...], *, onset_rate: bool, window: bool
         raise DataError(
             'window= and design="waiting-time" go together, for every row: give both or neither.'
         )
-    if onset_rate and not any(each.needs_onset_rate and not each.windowed for each in schemes):
+    if onset_rate and not any(each.takes_growth for each in schemes):
         other = ' or, to use the rate together with known onsets, give design="length-biased"'
         raise DataError(
             f"The {schemes[0].design} design has no use for growth= or onset_counts=. "
@@ -88,9 +89,7 @@ def check_options(schemes: tuple[Scheme, ...], *, onset_rate: bool, window: bool
 def design_codes(design: Any, origin: Origin, length: int) -> NDArray[np.int8]:
     """The design of each row, from one name or from one a row."""
     if isinstance(design, str):
-        if (named := design_named(design)) is None:
-            raise DataError(f"Unknown design {design!r}. The designs are {DESIGN_NAMES}.")
-        return np.full(length, named, dtype=np.int8)
+        return np.full(length, DESIGNS.index(scheme_named(design).design), dtype=np.int8)
     array = vector(design, "design", origin, length)
     if array.dtype.kind in "iu" and "design" not in origin.columns:
         # Numbers can be another cohort's `design`. In a file their meaning is unknown.

@@ -61,19 +61,19 @@ def read_exits(
     if not coded:
         truths = [truth_of(label) for label in labels]
         unknown = np.array([truth is None for truth in truths] + [False])[codes]
-        mend = (
+        fix = (
             f"Its values are {shown(labels)}: say which is the event with event_value=, or "
             "which mean censoring with censored_value=, if the others are several ways out."
         )
-        origin.refuse(unknown, "event", "is neither 0 nor 1", mend, array)
+        origin.refuse(unknown, "event", "is neither 0 nor 1", fix, array)
         return Exits(np.where(codes < 0, implied, np.array([*truths, False])[codes]))
 
     ordered = sorted(labels, key=lambda x: (0, x) if isinstance(x, Real) else (1, fold(x)))
     events, censored = (
         [label for label in ordered if label in meant]
         for meant in (
-            _meant(event_value, "event_value", names, origin),
-            _meant(censored_value, "censored_value", names, origin),
+            _codes_of(event_value, "event_value", names, origin),
+            _codes_of(censored_value, "censored_value", names, origin),
         )
     )
     if event_value is not None and not events:
@@ -122,7 +122,7 @@ def _meaning(label: Any, names: Mapping[Any, str]) -> str:
     return fold(names[label])
 
 
-def _meant(given: Any, argument: str, names: Mapping[Any, str], origin: Origin) -> set[Any]:
+def _codes_of(given: Any, argument: str, names: Mapping[Any, str], origin: Origin) -> set[Any]:
     """The codes of the value, or values, that an option names."""
     values = [] if given is None else several(given)
     found = [codes_named(value, names, any_case=True) for value in values]

@@ -11,7 +11,7 @@ import numpy as np
 from bayesresid.cohort.columns import Floats, Origin, find_column, numbers
 from bayesresid.cohort.frames import as_frame
 from bayesresid.cohort.labels import several
-from bayesresid.errors import DataError
+from bayesresid.errors import DataError, error_prefix
 
 #: Going back in time, a declining rate is held level once it is this many times that at entry.
 #: Otherwise a long tail would make infinitely many prevalent cases.
@@ -57,13 +57,11 @@ class OnsetRate:
     @classmethod
     def _counted(cls, table: Any) -> Self:
         frame = as_frame(table, "onset_counts")
-        try:
+        with error_prefix("In onset_counts"):
             before, count = (
                 numbers(frame[find_column(name, frame)].to_numpy(), name, Origin())
                 for name in ("before", "count")
             )
-        except DataError as error:
-            raise DataError(f"In onset_counts: {error}") from None
         order = np.argsort(before)
         widths = np.diff(before[order], prepend=0.0)
         if not (widths > 0).all() or not count.any() or len(before) > MAX_PERIODS:

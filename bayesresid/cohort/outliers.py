@@ -8,7 +8,7 @@ from bayesresid.cohort.columns import Flags, Floats
 
 # 99, 998, 9997, 999.9, 888 and the like, with either sign; and 9, -9, -8 and -7.
 _CODE = re.compile(r"-?(9+[6-9]|9{2,}\.9+|8{2,}|7{2,})|9|-[789]")
-#: At most this many distinct values at one end can be wild together.
+#: At most this many distinct values at one end can be outlying together.
 _MOST_VALUES = 5
 
 
@@ -34,7 +34,7 @@ def missing_codes(values: Floats) -> Flags:
     return np.isin(values, codes[gaps > least])
 
 
-def wild_values(values: Floats) -> Flags:
+def outliers(values: Floats) -> Flags:
     """A few rows that are far from the rest, on the values' own scale and on a logarithmic one.
 
     A skewed covariate often has one value far beyond the next, but not in logarithms.

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesresid.cohort.columns import Floats, counted, find_column, listing
-from bayesresid.cohort.factors import check_state, learn, values_of
+from bayesresid.cohort.factor_values import check_state, learn, values_of
 from bayesresid.cohort.formula import ParsedFormula, formula_columns, parse
 from bayesresid.cohort.frames import as_frame
 from bayesresid.errors import DataError

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from bayesresid.cohort.columns import Flags, listing
 from bayesresid.cohort.labels import fold
+from bayesresid.errors import DataError
 
 
 class Law(IntEnum):
@@ -62,6 +63,11 @@ class Scheme:
     @property
     def whole_length(self) -> bool:
         return self.law == Law.WHOLE
+
+    @property
+    def takes_growth(self) -> bool:
+        """Whether a rate of onsets that is not steady can be given."""
+        return self.needs_onset_rate and not self.windowed
 
     @property
     def product_limit(self) -> bool:
@@ -165,6 +171,12 @@ def scheme_of(design: int, *, onset_known: bool = True) -> Scheme:
     """A design that has a scheme with onsets and one without is told apart by that."""
     own = [scheme for scheme in SCHEMES if scheme.design == DESIGNS[design]]
     return next((scheme for scheme in own if scheme.uses_onset == onset_known), own[0])
+
+
+def scheme_named(design: Any) -> Scheme:
+    if (code := design_named(design)) is None:
+        raise DataError(f"Unknown design {design!r}. The designs are {DESIGN_NAMES}.")
+    return scheme_of(code)
 
 
 def default_design(*, onsets_known: bool) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesresid.cohort.coarsening import Spans
+from bayesresid.cohort.coarsening import Intervals
 from bayesresid.cohort.columns import (
     Floats,
     Origin,
@@ -26,12 +26,12 @@ from bayesresid.cohort.weighting import weighting
 from bayesresid.errors import DataError
 from bayesresid.validation import positive
 
-_SPANS = (
+_FROM_INTERVALS = (
     *("time", "event", "lower", "upper", "start", "truncation", "cut_off"),
     *("before", "before_width"),
 )
 ARRAYS = (
-    *(*_SPANS, "time_before", "design", "cause"),
+    *(*_FROM_INTERVALS, "time_before", "design", "cause"),
     *("counts", "weights", "stratum", "cluster", "stratum_size"),
 )
 
@@ -73,20 +73,20 @@ def state_of(given: Mapping[str, Any]) -> dict[str, Any]:
         people = people * state["weights"]
         people *= state["counts"].sum() / (people.sum() or 1.0)
 
-    spans = Spans.recorded(times, exits.event, ends, before, origin)
-    _coarsen(spans, given, scheme, state["counts"], people)
+    intervals = Intervals.recorded(times, exits.event, ends, before, origin)
+    _coarsen(intervals, given, scheme, state["counts"], people)
     if onset_rate is not None and onset_rate.ends:
-        _refuse_without_onsets(spans, onset_rate, scheme, people)
+        _refuse_without_onsets(intervals, onset_rate, scheme, people)
 
-    state |= {name: getattr(spans, name) for name in _SPANS}
+    state |= {name: getattr(intervals, name) for name in _FROM_INTERVALS}
     state |= {"time_before": before, "design": designs, "onset_rate": onset_rate}
-    cause = None if exits.cause is None else np.where(spans.event, exits.cause, -1)
+    cause = None if exits.cause is None else np.where(intervals.event, exits.cause, -1)
     state |= {"cause": cause, "causes": exits.causes}
     state["_covariates"] = covariate_frame(given["covariates"], n)
-    notes = [*origin.notes, *exits.notes, *onset_notes, *spans.notes]
+    notes = [*origin.notes, *exits.notes, *onset_notes, *intervals.notes]
     if (empty := people == 0).any():
         notes.append(f"Dropped {counted(empty.sum(), 'row')} with a count or weight of 0.")
-    if not (kept := spans.kept & ~empty).all():
+    if not (kept := intervals.kept & ~empty).all():
         state = rows_of(state, np.flatnonzero(kept))
     if not state["event"].any():
         raise DataError(
@@ -105,39 +105,44 @@ def rows_of(state: dict[str, Any], rows: NDArray[np.intp]) -> dict[str, Any]:
 
 
 def _coarsen(
-    spans: Spans, given: Mapping[str, Any], scheme: NDArray[np.int8], counts: Floats, people: Floats
+    intervals: Intervals,
+    given: Mapping[str, Any],
+    scheme: NDArray[np.int8],
+    counts: Floats,
+    people: Floats,
 ) -> None:
     """Apply the rounding and the cut-offs, whose order matters. `people` are weighted counts."""
     whole_length, censor_at = trait("whole_length", scheme), given["censor_at"]
     latest = np.inf if censor_at is None else positive("censor_at", censor_at)
     if given["rounding"] is not None or given["resolution"] is not None:
-        spans.round(given["rounding"], given["resolution"], people, latest)
+        intervals.round(given["rounding"], given["resolution"], people, latest)
     if given["truncate_at"] is not None:
-        spans.truncate(given["truncate_at"])
+        intervals.truncate(given["truncate_at"])
     if given["start_at"] is not None:
-        spans.begin(given["start_at"])
+        intervals.start_at(given["start_at"])
     if given["window"] is not None:
-        spans.end_at_window(given["window"])
+        intervals.end_at_window(given["window"])
     if given["truncate_at"] is None and not whole_length.any():
-        spans.give_up_close(latest)
+        intervals.censor_before_close(latest)
     if censor_at is not None:
-        spans.censor(latest)
-    spans.find_top_class(whole_length, counts, given["upper"] is not None)
-    spans.close()
+        intervals.censor(latest)
+    intervals.find_top_class(whole_length, counts, given["upper"] is not None)
+    intervals.finish()
 
 
 def _refuse_without_onsets(
-    spans: Spans, rate: OnsetRate, scheme: NDArray[np.int8], people: Floats
+    intervals: Intervals, rate: OnsetRate, scheme: NDArray[np.int8], people: Floats
 ) -> None:
     """An interval from onset in which no onset can lie has no chance under any lifetime."""
     law = trait("law", scheme)
-    earliest = np.where(law == Law.AGE, spans.lower, 0.0)
-    latest = np.minimum(spans.upper, np.maximum(rate.horizon, spans.lower) + 1)
-    read = np.isin(law, (Law.AGE, Law.WHOLE)) & (spans.upper > spans.lower)
-    none = read & spans.kept & (people > 0) & (rate.cumulative(latest) <= rate.cumulative(earliest))
-    mend = (
+    earliest = np.where(law == Law.AGE, intervals.lower, 0.0)
+    latest = np.minimum(intervals.upper, np.maximum(rate.horizon, intervals.lower) + 1)
+    read = np.isin(law, (Law.AGE, Law.WHOLE)) & (intervals.upper > intervals.lower)
+    read &= intervals.kept & (people > 0)
+    none = read & (rate.cumulative(latest) <= rate.cumulative(earliest))
+    fix = (
         "Check that `before` counts back from entry in the times' own unit, or merge that period "
         "with the next."
     )
     fault = "puts an onset in a period in which onset_counts has none"
-    spans.origin.refuse(none, "time", fault, mend, spans.time)
+    intervals.origin.refuse(none, "time", fault, fix, intervals.time)

@@ -41,8 +41,8 @@ def in_unit(values: Any, argument: str, origin: Origin, unit: str | None) -> Any
         import pandas as pd
 
         spans = np.array([isinstance(x, timedelta | np.timedelta64) for x in array])
-        mend = "Give spans in every row, or numbers in every row."
-        origin.refuse(~spans & ~pd.isna(array), argument, "is not a span of time", mend, array)
+        fix = "Give spans in every row, or numbers in every row."
+        origin.refuse(~spans & ~pd.isna(array), argument, "is not a span of time", fix, array)
         array = pd.to_timedelta(pd.Series(array).where(spans)).to_numpy()
     if array.dtype.kind != "m":
         return array

@@ -15,8 +15,8 @@ def weighting(
     state: dict[str, Any] = dict.fromkeys(("weights", "stratum", "cluster", "stratum_size"))
     state["counts"] = whole = np.ones(n) if counts is None else numbers(counts, "counts", origin, n)
     if counts is not None:
-        mend = "Counts are numbers of people; give survey weights as weights=."
-        origin.refuse(whole % 1 != 0, "counts", "is not a whole number", mend, whole)
+        fix = "Counts are numbers of people; give survey weights as weights=."
+        origin.refuse(whole % 1 != 0, "counts", "is not a whole number", fix, whole)
     if weights is not None:
         state["weights"] = numbers(weights, "weights", origin, n)
     if weights is None and strata is None and clusters is None:

@@ -18,6 +18,9 @@ from bayesresid.nonparametric.rows import (
 
 # A log odds or log hazard ratio this large, per standard deviation, is on its way to infinity.
 _DIVERGED = 25.0
+# The search stops when an EM step moves no scaled parameter by this much.
+_TOLERANCE = 1e-8
+_MAX_CYCLES = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +51,7 @@ class FollowUpTest:
     """A small `p_value` is evidence that follow-up outlasts the susceptible lifetimes.
 
     `plateau` is the time from the last event to the end of follow-up, and `statistic` counts
-    the events in an equal stretch before the last one.
+    the events in an equal period before the last one.
     """
 
     statistic: float
@@ -62,15 +65,12 @@ def cure_em(
     incidence: ArrayLike | None = None,
     latency: ArrayLike | None = None,
     weight: ArrayLike | None = None,
-    *,
-    tolerance: float = 1e-8,
-    max_cycles: int = 500,
 ) -> CureFit:
     """Fit the semiparametric cure model by EM, accelerated by squared extrapolation (SQUAREM).
 
     `incidence` and `latency` are matrices of covariates, without an intercept. Ties are Breslow's,
     and a row censored after the last event is cured. The log-likelihood takes the jumps of A as
-    the hazard. The search stops when an EM step moves no scaled parameter by `tolerance`.
+    the hazard.
 
     >>> fit = cure_em([1, 2, 3, 9], [1, 1, 1, 0])
     >>> round(float(expit(fit.incidence[0])), 3), fit.cured.tolist()
@@ -93,7 +93,7 @@ def cure_em(
         jumps_passed=np.searchsorted(times, time[order], "right"),
         in_tail=time[order] > times[-1],
     )
-    parameters, converged = _squarem(model, tolerance, max_cycles)
+    parameters, converged = _squarem(model)
 
     gamma, beta, log_jumps = model.split(parameters)
     susceptible, log_likelihood = model.expect(parameters)
@@ -224,15 +224,15 @@ class _Model:
         return step / max(1.0, np.abs(step).max())
 
 
-def _squarem(model: _Model, tolerance: float, max_cycles: int) -> tuple[Floats, bool]:
+def _squarem(model: _Model) -> tuple[Floats, bool]:
     """Take two EM steps and extrapolate along them, unless that loses likelihood."""
     current, longest = model.start(), 4.0
-    for _ in range(max_cycles):
+    for _ in range(_MAX_CYCLES):
         once, _ = model.step(current)
         first = once - current
         if np.abs(once[: model.coefficients]).max() > _DIVERGED:
             break
-        if np.abs(first).max() < tolerance:
+        if np.abs(first).max() < _TOLERANCE:
             return once, True
         twice, to_beat = model.step(once)
         bend = twice - once - first

@@ -16,7 +16,7 @@ from bayesresid.nonparametric.rows import (
     row_weights,
     tail_sums,
 )
-from bayesresid.nonparametric.uniform_mixture import Rows
+from bayesresid.nonparametric.uniform_mixture import MixtureRows
 
 # A Newton step is cubic in the atoms. A sample of n has about n^(1/3) of them, but a table of
 # expected counts can have one a row, and is left to EM steps, which are linear.
@@ -40,16 +40,6 @@ class DecreasingDensity:
 
     def __post_init__(self) -> None:
         freeze_arrays(self)
-
-    def density(self, times: ArrayLike) -> Floats:
-        """f(t), left-continuous, with f(0) = f(0+) and zero past the last edge."""
-        cell = np.searchsorted(self.edges[1:], np.asarray(times, dtype=float))
-        return np.append(self.heights, 0.0)[cell]
-
-    def survival(self, times: ArrayLike) -> Floats:
-        """The mass beyond t, that at ∞ included."""
-        masses = np.append(self.heights * np.diff(self.edges), self.mass_at_infinity)
-        return np.interp(np.asarray(times, dtype=float), self.edges, tail_sums(masses))
 
 
 def default_penalty(scale: float, n: float) -> float:
@@ -117,7 +107,7 @@ def decreasing_density(
     )
 
 
-def _checked_rows(lower: ArrayLike, upper: ArrayLike, weight: ArrayLike | None) -> Rows:
+def _checked_rows(lower: ArrayLike, upper: ArrayLike, weight: ArrayLike | None) -> MixtureRows:
     lower, upper = non_negative(lower, "lower"), np.asarray(upper, dtype=float)
     if upper.shape != lower.shape or not (upper >= lower).all():
         raise DataError("Give each row an `upper` of at least its `lower`, or inf if censored.")
@@ -128,10 +118,10 @@ def _checked_rows(lower: ArrayLike, upper: ArrayLike, weight: ArrayLike | None) 
             "An exact time of 0 makes the likelihood unbounded. "
             "Give it as the interval from 0 to the resolution of the data."
         )
-    return Rows.merged(lower[kept], upper[kept], weight[kept])
+    return MixtureRows.merged(lower[kept], upper[kept], weight[kept])
 
 
-def _concave_kaplan_meier(rows: Rows, penalty: float) -> Floats:
+def _concave_kaplan_meier(rows: MixtureRows, penalty: float) -> Floats:
     """A close start: Kaplan–Meier's masses, intervals at their upper ends, made decreasing."""
     size = rows.grid.size + 1
     events = np.bincount(rows.last, rows.weight, size)
@@ -159,7 +149,7 @@ def _grenander(grid: Floats, cell_mass: Floats, penalty: float) -> Floats:
     return mass
 
 
-def _em_step(rows: Rows, mass: Floats, gradient: Floats, penalty: float) -> Floats:
+def _em_step(rows: MixtureRows, mass: Floats, gradient: Floats, penalty: float) -> Floats:
     """Share each row among the cells that it may lie in, and refit the density to the shares."""
     heights = tail_sums(mass[:-1] / rows.grid)
     expected = heights * np.diff(gradient[:-1] * rows.grid, prepend=0.0)
@@ -173,7 +163,7 @@ def _em_step(rows: Rows, mass: Floats, gradient: Floats, penalty: float) -> Floa
 
 
 def _newton_step(
-    rows: Rows, mass: Floats, atoms: Indices, likelihood: Floats, slope: Floats, cost: Floats
+    rows: MixtureRows, mass: Floats, atoms: Indices, likelihood: Floats, slope: Floats, cost: Floats
 ) -> Floats:
     """Add the steepest θ between each two atoms, and climb the quadratic model over them all."""
     support = _with_peaks(atoms, slope)

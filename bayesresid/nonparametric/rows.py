@@ -16,7 +16,7 @@ def non_negative(values: ArrayLike, name: str, rows: int | None = None) -> Float
     if column.ndim != 1 or column.size == 0 or rows not in (None, column.size):
         raise DataError(f"`{name}` has shape {column.shape}. Give one value for each row.")
     if not (column.min() >= 0 and column.max() < np.inf):
-        raise DataError(f"`{name}` has negative, infinite or missing values. Mend those rows.")
+        raise DataError(f"`{name}` has negative, infinite or missing values. Correct those rows.")
     return column
 
 

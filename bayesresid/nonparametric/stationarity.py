@@ -30,7 +30,7 @@ class SymmetryTest:
 class RiseTest:
     """The clearest rise: the density on the times `after` is `ratio` times that on `before`.
 
-    With too few events to compare two stretches, `p_value` is 1 and those three are NaN.
+    With too few events to compare two periods, `p_value` is 1 and those three are NaN.
     """
 
     statistic: float
@@ -120,9 +120,10 @@ def rising_density_test(
     """
     time, event, weight = censored_rows(time, event, weight)
     table = product_limit(time, event, weight)
-    heads = np.where(weight > 0, weight if people is None else people, 1.0)
-    squares = product_limit(time, event, weight**2 / heads)
-    ends = _bin_ends(product_limit(time, event, heads * (weight > 0)).events * (table.times > 0))
+    headcount = np.where(weight > 0, weight if people is None else people, 1.0)
+    squares = product_limit(time, event, weight**2 / headcount)
+    events = product_limit(time, event, headcount * (weight > 0)).events
+    ends = _bin_ends(events * (table.times > 0))
     if ends.size < 2:
         return RiseTest(0.0, 1.0, (np.nan, np.nan), (np.nan, np.nan), np.nan)
 
@@ -135,7 +136,7 @@ def rising_density_test(
     def by_bin(values: Floats) -> Floats:
         return np.diff(np.cumsum(values * (table.times > 0))[ends], prepend=0.0)
 
-    # Rounding hides the order of tied events and censorings. Earlier stretches get the most mass
+    # Rounding hides the order of tied events and censorings. Earlier periods get the most mass
     # that any order allows and later ones the least, so that ties cannot make a rise.
     uncensored = product_limit(time, ~event, weight)
     least = 1 / uncensored.survival(table.times, "left")
@@ -180,6 +181,6 @@ def _log_mass_loadings(table: ProductLimit, edges: Floats, counts: Floats) -> Fl
     are independent, with Var log q = (1 − q) / count.
     """
     survival = table.survival(edges)
-    spared = (survival[1:] / survival[:-1]).clip(1e-12)
-    carried = np.tril(np.ones((counts.size, counts.size)), -1) * (1 - spared) / spared
-    return (np.eye(counts.size) - carried) * np.sqrt(spared / counts)
+    surviving = (survival[1:] / survival[:-1]).clip(1e-12)
+    carried = np.tril(np.ones((counts.size, counts.size)), -1) * (1 - surviving) / surviving
+    return (np.eye(counts.size) - carried) * np.sqrt(surviving / counts)

@@ -16,7 +16,7 @@ _BLOCK_ROWS = 4096
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class MixtureRows:
     """Distinct rows in three runs: exact times, intervals, censored times.
 
     A mixture is `atoms`, increasing indices into `grid`, with `mass` for each and then for ∞.
@@ -35,7 +35,7 @@ class Rows:
     ramps: Indices  # the rows whose g is still rising at some point of the grid
 
     @classmethod
-    def merged(cls, lower: Floats, upper: Floats, weight: Floats) -> "Rows":
+    def merged(cls, lower: Floats, upper: Floats, weight: Floats) -> "MixtureRows":
         """Sort the rows and add up the weights of equal ones."""
         is_exact, is_censored = lower == upper, upper == np.inf
         is_interval = ~(is_exact | is_censored)

@@ -16,12 +16,12 @@ from bayesresid.cohort.events import read_exits
 from bayesresid.cohort.frames import as_frame
 from bayesresid.cohort.labels import codes_named, positions_of, several
 from bayesresid.cohort.schemes import DESIGN_NAMES, present, scheme_codes, trait
-from bayesresid.errors import DataError
+from bayesresid.errors import DataError, error_prefix
+from bayesresid.reading.calendar import Calendar, holds_numbers
 from bayesresid.reading.coding import check_flag, check_measurement
 from bayesresid.reading.files import read_table
 from bayesresid.reading.options import DATES, Options, named_columns
 from bayesresid.reading.selection import complete, matching, sizes_of_strata
-from bayesresid.reading.spells import Calendar, holds_numbers
 from bayesresid.reading.table import Table
 from bayesresid.validation import positive
 
@@ -71,7 +71,7 @@ def assemble(options: Options) -> Cohort:
         arguments, origin = _from_spells(table, calendar, arguments, origin)
     return Cohort(
         **arguments,
-        onset_counts=_onset_counts(options["onset_counts"]),
+        onset_counts=_onset_counts(options["onset_counts"], options["decimal"]),
         covariates=_covariates(table, listed, set(columns.values())),
         origin=origin,
     )
@@ -90,16 +90,16 @@ def _open(source: Any, wanted: Sequence[str], decimal: str | None = None, **how:
     return table
 
 
-def _onset_counts(source: Any) -> Any:
+def _onset_counts(source: Any, decimal: str | None) -> Any:
     if source is None:
         return None
     names = ["before", "count"]
-    try:
+    with error_prefix("In onset_counts"):
         table = _open(source, names)
+        # This file may have a decimal mark of its own, so the one given only settles a doubt.
+        table = replace(table, decimal_hint=table.decimal_hint or decimal)
         table = complete(table, {table.find(name): np.True_ for name in names}, drop=False)
         return {name: table.numbers(table.find(name)) for name in names}
-    except DataError as error:
-        raise DataError(f"In onset_counts: {error}") from None
 
 
 def _trait(name: str, table: Table, columns: Columns, design: str | None) -> Flags:
@@ -176,7 +176,7 @@ def _column(table: Table, whole: Table, argument: str, name: str, options: Optio
     if argument == "event" and options["event_value"] is options["censored_value"] is None:
         check_flag(table, name)
     # Whether labels are numbers is judged from every row, so that it cannot depend on `where`.
-    labels = whole.values(whole.frame[name], labelled=False)
+    labels = whole.codes(name)
     return labels if table is whole else labels.iloc[np.searchsorted(whole.places, table.places)]
 
 
@@ -205,13 +205,13 @@ def _from_spells(
         optional=~trait("followed", schemes) | (is_open & has_flags),
         schemes=present(schemes),
     )
-    mend = "Fill in the date of the event, or mark those rows as censored."
-    origin.refuse(exits.event & is_open & has_flags, "exit", "is blank for an event", mend)
+    fix = "Fill in the date of the event, or mark those rows as censored."
+    origin.refuse(exits.event & is_open & has_flags, "exit", "is blank for an event", fix)
     return arguments | {"time": time, "event": calendar.censored(exits, outlasted, is_open)}, origin
 
 
 def _resolutions(table: Table, name: str, meanings: Mapping[Any, float]) -> Floats:
-    column, names = table.values(table.frame[name], labelled=False), table.names_of(name)
+    column, names = table.codes(name), table.names_of(name)
     units = {
         code: positive(f"The resolution of code {given}", unit)
         for given, unit in meanings.items()
@@ -219,8 +219,8 @@ def _resolutions(table: Table, name: str, meanings: Mapping[Any, float]) -> Floa
     }
     codes, labels = factorize(column)
     resolution = np.array([units.get(label, np.nan) for label in labels])[codes]
-    mend = "Add the code to resolution_codes, or leave those rows out with where=."
-    table.origin(x=name).refuse(np.isnan(resolution), "x", "has an unknown code", mend, column)
+    fix = "Add the code to resolution_codes, or leave those rows out with where=."
+    table.refuse(name, np.isnan(resolution), "has an unknown code", fix, column)
     return resolution
 
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from bayesresid.cohort.columns import Flags, Floats, Origin, factorize
+from bayesresid.cohort.columns import Floats, Origin, factorize
 from bayesresid.cohort.labels import fold
 
 # Not pandas' own list, which takes the level "None" for a blank.
@@ -64,28 +65,28 @@ def holds_text(column: pd.Series) -> bool:
     return column.dtype.kind in "OU" and column.dtype != "category"
 
 
-def without_padding(column: pd.Series) -> pd.Series:
-    """Text without its surrounding spaces, and with every spelling of a blank as missing."""
+def tidy_text(column: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """The cells without surrounding spaces and, by position, those with a spreadsheet's error.
+
+    Errors, and every spelling of a blank, become missing.
+    """
     try:
         codes, labels = pd.factorize(column)
     except TypeError:  # Cells that hold lists are not text.
-        return column
-    cells = labels.tolist()
-    stripped = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
-    if stripped == cells and BLANKS.isdisjoint(cells):
-        return column
-    tidy = [None if cell in BLANKS else cell for cell in stripped]
-    return pd.Series(np.array([*tidy, None], dtype=object)[codes], column.index, name=column.name)
+        return column, column.iloc[:0]
+    given = labels.tolist()
+    stripped = [cell.strip() if isinstance(cell, str) else cell for cell in given]
+    if (cells := [None if cell in BLANKS else cell for cell in stripped]) != given:
+        column = _spread(cells, codes, column)
+    is_error = [isinstance(cell, str) and bool(_ERROR.fullmatch(cell)) for cell in cells]
+    wrong = np.array([*is_error, False])[codes]
+    errors = column[wrong].set_axis(np.flatnonzero(wrong))
+    return column.mask(wrong).infer_objects() if len(errors) else column, errors
 
 
-def error_cells(column: pd.Series) -> Flags:
-    """The cells of text that hold a spreadsheet's error."""
-    try:
-        codes, cells = pd.factorize(column)
-    except TypeError:
-        return np.zeros(len(column), bool)
-    errors = [isinstance(cell, str) and bool(_ERROR.fullmatch(cell)) for cell in cells.tolist()]
-    return np.array([*errors, False])[codes]
+def _spread(cells: list[Any], codes: NDArray[np.intp], like: pd.Series) -> pd.Series:
+    """A column from its distinct cells, and each row's place among them."""
+    return pd.Series(np.array([*cells, None], dtype=object)[codes], like.index, name=like.name)
 
 
 def as_spans(column: pd.Series) -> pd.Series | None:
@@ -102,25 +103,24 @@ def as_spans(column: pd.Series) -> pd.Series | None:
 def spellings(column: pd.Series, mark: str) -> pd.Series:
     """Numerals as Python writes them, but with their own zeros and exponents."""
     codes, cells = factorize(column)
-    spelt = [fold(str(cell).translate(_TO_PYTHON[mark])) for cell in cells]
-    return pd.Series(np.array([*spelt, None], dtype=object)[codes], column.index, name=column.name)
+    return _spread([fold(str(cell).translate(_TO_PYTHON[mark])) for cell in cells], codes, column)
 
 
-def parse_numbers(column: pd.Series, origin: Origin, argument: str, mark: str | None) -> Floats:
+def parse_numbers(column: pd.Series, origin: Origin, mark: str | None) -> Floats:
     """A text column's numbers, with this decimal mark or with none that is known."""
     codes, cells = factorize(column)
 
-    def refuse(flags: list[bool], fault: str, mend: str) -> None:
-        origin.refuse(np.array([*flags, False])[codes], argument, fault, mend, column)
+    def refuse(flags: list[bool], fault: str, fix: str) -> None:
+        origin.refuse(np.array([*flags, False])[codes], "cells", fault, fix, column)
 
     values = [_number(cell, mark or ".") for cell in cells]
-    mend = f"Write a plain number there, with {mark or '.'!r} for decimals, or leave it blank."
+    fix = f"Write a plain number there, with {mark or '.'!r} for decimals, or leave it blank."
     if any(":" in str(cell) for cell, value in zip(cells, values, strict=True) if value is None):
-        mend += " Durations need hours, minutes and seconds in every row, as in 36:30:00."
-    refuse([value is None for value in values], "is not a number", mend)
+        fix += " Durations need hours, minutes and seconds in every row, as in 36:30:00."
+    refuse([value is None for value in values], "is not a number", fix)
     if mark is None:
-        mend = 'Say which mark is the decimal one with decimal="," or decimal=".".'
-        refuse([is_ambiguous(cell) for cell in cells], "is ambiguous", mend)
+        fix = 'Say which mark is the decimal one with decimal="," or decimal=".".'
+        refuse([is_ambiguous(cell) for cell in cells], "is ambiguous", fix)
     return np.array([*values, np.nan], dtype=float)[codes]
 
 

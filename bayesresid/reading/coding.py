@@ -75,10 +75,10 @@ def check_measurement(table: Table, name: str, values: Floats, cut_off: float = 
         if numbers == [code] and not _OTHER_CLASS.search(words):
             if code > cut_off or not _OPEN_CLASS.search(words):
                 continue
-            mend = "Cut the times off below that class, with censor_at=."
+            fix = "Cut the times off below that class, with censor_at=."
         elif code == 0 and not means_unknown(label):  # "none", or "less than a month"
             continue
         else:
-            mend = "Replace such codes with the numbers that they stand for, or with blanks."
+            fix = "Replace such codes with the numbers that they stand for, or with blanks."
         fault = f"has a code that the file labels {label!r}"
-        table.origin(x=name).refuse(rows, "x", fault, mend, values)
+        table.refuse(name, rows, fault, fix, values)

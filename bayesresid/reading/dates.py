@@ -37,8 +37,8 @@ def parse_dates(columns: Sequence[tuple[pd.Series, Origin]], dayfirst: bool | No
         for (column, origin), pair, cells in zip(columns, coded, texts, strict=True)
     ]
     for (column, origin), (days, _) in zip(columns, read, strict=True):
-        mend = "Leave an unknown date blank. For an open end, also give follow_until=."
-        origin.refuse(placeholders(days), "date", "is a placeholder", mend, column)
+        fix = "Leave an unknown date blank. For an open end, also give follow_until=."
+        origin.refuse(placeholders(days), "date", "is a placeholder", fix, column)
     return _on_one_clock(read)
 
 
@@ -115,18 +115,18 @@ def _order(texts: Iterable[str]) -> bool | None:
 def _from_text(
     texts: list[str], codes: Any, column: pd.Series, origin: Origin, dayfirst: bool | None
 ) -> tuple[Floats, Floats]:
-    def refuse(flags: Any, fault: str, mend: str) -> None:
-        origin.refuse(np.append(flags, False).astype(bool)[codes], "date", fault, mend, column)
+    def refuse(flags: Any, fault: str, fix: str) -> None:
+        origin.refuse(np.append(flags, False).astype(bool)[codes], "date", fault, fix, column)
 
-    mend = (
+    fix = (
         "A spreadsheet seems to have converted the other dates with day and month swapped. "
         "Import the original file again, with this column as text."
     )
-    refuse(_half_converted(texts), "is text among converted dates", mend)
+    refuse(_half_converted(texts), "is text among converted dates", fix)
     if dayfirst is None:
         unclear = [bool((m := _YEAR_LAST.fullmatch(t)) and int(m[1]) != int(m[3])) for t in texts]
-        mend = "Say whether the day comes first with dayfirst=True or dayfirst=False."
-        refuse(unclear, "does not settle the order of day and month", mend)
+        fix = "Say whether the day comes first with dayfirst=True or dayfirst=False."
+        refuse(unclear, "does not settle the order of day and month", fix)
 
     def year_first(text: str) -> str:
         if not (match := _YEAR_LAST.fullmatch(text)):
@@ -144,12 +144,12 @@ def _from_text(
     days = read([text if _ISO.match(text) else None for text in texts], "ISO8601")
     rest = [i for i in np.flatnonzero(np.isnan(days)) if _is_whole_date(texts[i])]
     days[rest] = read([texts[i] for i in rest], "mixed")
-    mend = (
+    fix = (
         "Programs count days from different dates: format the column as dates, and save again. "
         'If these are ages or times from onset, give design="delayed-entry", and no other dates.'
     )
     unread = zip(np.isnan(days), texts, strict=True)
-    refuse([failed and bool(marks_of(text)) for failed, text in unread], "is a bare number", mend)
+    refuse([failed and bool(marks_of(text)) for failed, text in unread], "is a bare number", fix)
     refuse(np.isnan(days), "is not a date", _SPELLING)
     return np.append(days, np.nan)[codes], np.append(offsets, np.nan)[codes]
 

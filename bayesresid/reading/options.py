@@ -5,6 +5,7 @@ from typing import Any
 
 from bayesresid.cohort.schemes import design_named, scheme_of
 from bayesresid.errors import DataError
+from bayesresid.validation import refuse_any
 
 DATES = ("onset", "entry", "exit")
 _COLUMNS = (
@@ -57,7 +58,5 @@ def named_columns(options: Options) -> dict[str, str]:
         "dayfirst must be True or False.": not isinstance(options["dayfirst"], bool | None),
         'decimal must be "." or ",".': options["decimal"] not in (None, ".", ","),
     }
-    for message, at_fault in faults.items():
-        if at_fault:
-            raise DataError(message)
+    refuse_any(faults)
     return given

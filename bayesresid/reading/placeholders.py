@@ -22,7 +22,7 @@ _YEAR = 365.25
 
 
 def placeholders(days: Floats) -> Flags:
-    """Dates beyond belief, and the usual stand-ins where they lie well outside a column's dates."""
+    """Dates beyond belief, and the usual placeholders if they lie well outside the other dates."""
     day = np.floor(days)
     absurd, usual = (day < _FIRST) | (day >= _LAST), np.isin(day, _USUAL)
     if not usual.any() or not len(others := np.unique(day[~(absurd | usual | np.isnan(day))])):

@@ -28,7 +28,7 @@ def matching(table: Table, where: Mapping[str, Any]) -> Table:
                     f"Choose from its values: {listing(names.values())}."
                 )
             chosen += codes
-        keep &= table.values(table.frame[name], labelled=False).isin(chosen).to_numpy()
+        keep &= table.codes(name).isin(chosen).to_numpy()
         conditions.append(f"{name} is {' or '.join(map(str, wanted))}")
     condition = " and ".join(conditions)
     if not keep.any():
@@ -51,9 +51,9 @@ def complete(table: Table, needed: Mapping[str, Flags | np.bool_], *, drop: bool
             f"column {name!r} is missing {_locate(table, name, rows)}"
             for name, rows in gaps.items()
         )
-        mend = "" if missing.all() else ", or drop those rows with drop_missing=True"
+        fix = "" if missing.all() else ", or drop those rows with drop_missing=True"
         overall = f"Values are missing in {total}: {places}" if len(gaps) > 1 else "C" + places[1:]
-        raise DataError(f"{overall}. Fill in the values{mend}.")
+        raise DataError(f"{overall}. Fill in the values{fix}.")
     return table.keep(~missing).noting(f"Dropped {total} with a missing value in {listing(gaps)}.")
 
 
@@ -61,18 +61,15 @@ def sizes_of_strata(whole: Table, kept: Table, columns: Mapping[str, str]) -> Fl
     """For each row kept, the size of its stratum in the whole table, which a variance needs."""
     if len(kept) == len(whole) or columns.keys().isdisjoint({"weights", "strata", "clusters"}):
         return None
-
-    def values(argument: str) -> pd.Series:
-        return whole.values(whole.frame[columns[argument]], labelled=False)
-
     n = len(whole)
     stratum, cluster = (
-        factorize(values(argument))[0] if argument in columns else np.zeros(n, np.intp)
-        for argument in ("strata", "clusters")
+        factorize(whole.codes(columns[name]))[0] if name in columns else np.zeros(n, np.intp)
+        for name in ("strata", "clusters")
     )
     counts = np.ones(n)
     if "counts" in columns:
-        counts = pd.to_numeric(values("counts"), errors="coerce").to_numpy(float, na_value=0.0)
+        given = pd.to_numeric(whole.codes(columns["counts"]), errors="coerce")
+        counts = given.to_numpy(float, na_value=0.0)
     placed = (stratum >= 0) & (cluster >= 0)
     nested = (stratum * n + cluster)[placed] if "clusters" in columns else None
     sizes = stratum_sizes(stratum[placed], nested, counts[placed].clip(0))

@@ -16,12 +16,11 @@ from bayesresid.errors import DataError
 from bayesresid.reading.cells import (
     as_spans,
     decimal_mark,
-    error_cells,
     holds_text,
     marks_of,
     parse_numbers,
     spellings,
-    without_padding,
+    tidy_text,
 )
 
 _TOTALS = frozenset({"total", "totals", "total:", "sum", "grand total"})
@@ -56,6 +55,9 @@ class Table:
     def origin(self, **columns: str) -> Origin:
         return Origin(columns, self.frame.index, self.row_word, self.notes)
 
+    def refuse(self, name: str, rows: Flags, fault: str, fix: str, values: Any) -> None:
+        self.origin(cells=name).refuse(rows, "cells", fault, fix, values)
+
     def noting(self, *notes: str) -> "Table":
         return replace(self, notes=(*self.notes, *notes))
 
@@ -74,7 +76,7 @@ class Table:
 
     def names_of(self, name: str) -> dict[Any, str]:
         """A column's values, and the codes that only its labels list, each with its name."""
-        codes = factorize(self.values(self.frame[name], labelled=False))[1]
+        codes = factorize(self.codes(name))[1]
         return {code: label_text(code) for code in codes} | dict(self.value_labels.get(name, {}))
 
     def tidied(self) -> "Table":
@@ -84,10 +86,9 @@ class Table:
         for position, (name, column) in enumerate(self.frame.items() if self.may_be_padded else ()):
             if not holds_text(column):
                 continue
-            tidy = without_padding(column)
-            if (errors := error_cells(tidy)).any():
-                unreadable[name] = pd.Series(tidy[errors].to_numpy(), np.flatnonzero(errors))
-                tidy = tidy.mask(errors).infer_objects()
+            tidy, errors = tidy_text(column)
+            if len(errors):
+                unreadable[name] = errors
             if tidy is not column:
                 frame.isetitem(position, tidy)
         table = replace(self, frame=frame, unreadable=unreadable)
@@ -129,14 +130,22 @@ class Table:
         """Numbers as they are, and durations in the unit."""
         if (spans := as_spans(self.frame[name])) is None:
             return self.numbers(name)
-        return in_unit(spans.to_numpy(), "x", self.origin(x=name), unit)
+        return in_unit(spans.to_numpy(), "time", self.origin(time=name), unit)
 
-    def values(self, column: pd.Series, *, labelled: bool = True) -> pd.Series:
-        """A column as numbers if every cell is one, and codes as their labels if each has one."""
-        labels = self.value_labels.get(str(column.name)) if labelled else None
+    def codes(self, name: str) -> pd.Series:
+        """A column's own values, whatever labels the file gives them."""
+        return self._typed(self.frame[name])
+
+    def values(self, column: pd.Series) -> pd.Series:
+        """As `codes`, but with their labels in their place if each has one."""
+        labels = self.value_labels.get(str(column.name))
         if labels and column.dropna().isin(list(labels)).all():
             levels = list(dict.fromkeys(labels[code] for code in sorted(labels, key=_code_order)))
             return column.map(labels).astype(pd.CategoricalDtype(levels))
+        return self._typed(column)
+
+    def _typed(self, column: pd.Series) -> pd.Series:
+        """A column as numbers, if every cell is one."""
         if column.dtype == np.float32:
             return pd.Series(widened(column.to_numpy()), column.index, name=column.name)
         if not holds_text(column):
@@ -152,8 +161,7 @@ class Table:
         return column
 
     def _parse(self, column: pd.Series) -> Floats:
-        origin = self.origin(x=str(column.name))
-        return parse_numbers(column, origin, "x", self._mark(column))
+        return parse_numbers(column, self.origin(cells=str(column.name)), self._mark(column))
 
     def _mark(self, column: pd.Series) -> str | None:
         return self.decimal or decimal_mark(factorize(column)[1]) or self.decimal_hint

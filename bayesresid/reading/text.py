@@ -18,6 +18,7 @@ from bayesresid.reading.cells import BLANKS, decimal_mark, is_ambiguous, pattern
 from bayesresid.reading.header import HEAD, Rows, find_header, with_header
 from bayesresid.reading.table import Table
 
+_ENCODINGS = ("utf-8", "windows-1252")
 #: A column of decimals with more distinct values than this is a measurement, and not labels.
 _MOST_LABELS = 1000
 
@@ -31,17 +32,11 @@ def read_text(
 ) -> Table:
     raw = path.read_bytes()
     check_rows(raw.count(b"\n") - HEAD if len(raw) > MAX_ROWS else 0)
-    if encoding is None:
-        encoding = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).original_encoding
-        if raw and not str(encoding).startswith(("utf", "windows-1252")):
-            raise DataError(f"{path} is not text in a usual encoding. Give encoding=.")
-
+    encoding = encoding or UnicodeDammit(raw, user_encodings=_ENCODINGS).original_encoding
     text = io.TextIOWrapper(io.BytesIO(raw), encoding, newline="")
     lines = [line.removeprefix("\ufeff") for line in islice(text, HEAD)]
     if any("\0" in line for line in lines):
-        raise DataError(
-            f"{path} is not text in a usual encoding. Check its extension, or give encoding=."
-        )
+        raise DataError(f"{path} is not plain text. Check its extension, or give encoding=.")
     separator, head, width, position = _find_separator(lines, wanted)
     if not width:
         raise DataError(f"{path} is empty. It needs a header and at least one row.")

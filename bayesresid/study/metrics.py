@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayesresid.study.population import CENTRE
-from bayesresid.study.scores import Metrics, judge, mean, score_curve, times_for
+from bayesresid.study.scores import Metrics, mean, score_curve, score_value, times_for
 from bayesresid.study.target import Target, Truth
 
 #: Centres are exchangeable, so a few tell as much of coverage as all, at less cost.
@@ -40,15 +40,16 @@ def _population(result: Any, truth: Truth) -> tuple[Metrics, np.ndarray]:
     band = result.survival(times_for(target))
     metrics = score_curve(band, target, banded)
     if np.isfinite(target.median):
-        metrics |= judge("median", result.quantile(0.5).iloc[0], target.median, banded)
+        metrics |= score_value("median", result.quantile(0.5).iloc[0], target.median, banded)
         metrics["relative_bias_median"] = metrics["bias_median"] / target.median
         if banded:
             metrics["coverage"] = (3 * metrics["coverage"] + metrics["coverage_median"]) / 4
     if result.spec.has_cure:
         cured = result.summary().filter(like="cured", axis=0).iloc[0]
-        metrics |= judge("cured", cured, truth.recruitment.cured, banded)
+        metrics |= score_value("cured", cured, truth.recruitment.cured, banded)
     if result.cohort.window and (share := truth.recruitment.prevalent_share):
-        metrics |= judge("prevalent_share", result.summary().loc["prevalent_share"], share, banded)
+        estimated = result.summary().loc["prevalent_share"]
+        metrics |= score_value("prevalent_share", estimated, share, banded)
     if hasattr(result, "weights"):
         metrics |= result.weights()["estimate"].add_prefix("weight_").to_dict()
     curve = band.set_index("time")["estimate"].fillna(0.0)[target.times] * target.reached
@@ -78,7 +79,7 @@ def _profiles(
         "rmst_difference": (difference, 0),
     }
     for name, (true, null) in contrasts.items():
-        metrics |= judge(name, table.loc[name], true, result.has_intervals)
+        metrics |= score_value(name, table.loc[name], true, result.has_intervals)
         right = (table.loc[name, "estimate"] - null) * (true - null) > 0
         metrics[f"sign_{name}"] = right
         if result.has_intervals:
@@ -95,7 +96,7 @@ def _centres(result: Any, truth: Truth) -> Metrics:
     metrics = _averaged(scored, "centres")
     if result.spec.effect("random") is not None:
         spread = result.random_effects().loc["sd"]
-        metrics |= judge("centre_sd", spread, population.centre_sd, result.has_intervals)
+        metrics |= score_value("centre_sd", spread, population.centre_sd, result.has_intervals)
     return metrics
 
 
@@ -123,7 +124,7 @@ def _averaged(scored: list[Metrics], name: str) -> Metrics:
 
 
 def _sampler(result: Any) -> Metrics:
-    """The worst of a Bayesian result's runs of NUTS, after any mending."""
+    """The worst of a Bayesian result's runs of NUTS, after any reruns."""
     if result.record.bayesian is None:
         return {}
     runs, sampling = result.diagnostics(), result.record.bayesian.sampling

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from bayesresid.cohort.labels import several
+from bayesresid.cohort.schemes import scheme_named
 from bayesresid.errors import DataError
 from bayesresid.families import Lifetime
 from bayesresid.results import display
 from bayesresid.seeds import resolve_seed
 from bayesresid.study.population import Population
-from bayesresid.study.recruitment import Recruitment, scheme_named
+from bayesresid.study.recruitment import Recruitment
 from bayesresid.study.result import StudyResult
 from bayesresid.study.runner import run_in_memory
 from bayesresid.study.setting import Estimator, Setting
@@ -138,7 +140,7 @@ def _settings(
     sizes: Any, follow_ups: Any, designs: Any, censoring: float, growth: Any, replicates: int
 ) -> list[Setting]:
     settings = {}
-    for design, end, n in product(*map(_listed, (designs, follow_ups, sizes))):
+    for design, end, n in product(*map(several, (designs, follow_ups, sizes))):
         if (scheme := scheme_named(design)).windowed:
             raise DataError("A plan cannot be made for waiting times. Run a simulation study.")
         checked = Recruitment(n, censoring=censoring, follow_up=end, design=design)
@@ -148,14 +150,10 @@ def _settings(
             design=scheme.design,
             follow_up=float(end) if end and scheme.followed else None,
             censoring=float(censoring) if scheme.followed else 0.0,
-            growth=growth if checked.is_prevalent else None,
+            growth=np.asarray(growth).tolist() if checked.is_prevalent else None,
             typical=True,
         )
         settings[setting.label] = setting
     if not settings:
         raise DataError("Give at least one size, one follow-up and one design.")
     return list(settings.values())
-
-
-def _listed(values: Any) -> list[Any]:
-    return list(values) if np.iterable(values) and not isinstance(values, str) else [values]

@@ -14,12 +14,12 @@ from bayesresid.cohort import Cohort
 from bayesresid.cohort.columns import check_rows
 from bayesresid.cohort.labels import fold
 from bayesresid.cohort.onset_rate import OnsetRate
-from bayesresid.cohort.schemes import DESIGN_NAMES, Scheme, design_named, scheme_of
+from bayesresid.cohort.schemes import Scheme, scheme_named
 from bayesresid.errors import DataError
 from bayesresid.families import Lifetime
 from bayesresid.study.population import CENTRE, GROUP, Population
 from bayesresid.study.selection import Function, People, select
-from bayesresid.validation import one_of, positive, whole_number
+from bayesresid.validation import one_of, positive, refuse_any, whole_number
 
 #: The code of censoring, where the event column holds causes.
 CENSORED = "0"
@@ -31,12 +31,6 @@ _PILOT = 2000
 
 class NoEventsError(DataError):
     """The arguments were valid, but chance left nothing to estimate from."""
-
-
-def scheme_named(design: Any) -> Scheme:
-    if (code := design_named(design)) is None:
-        raise DataError(f"Unknown design {design!r}. The designs are {DESIGN_NAMES}.")
-    return scheme_of(code)
 
 
 @dataclass(frozen=True)
@@ -198,9 +192,7 @@ class Recruitment:
                 scheme.windowed and ends
             ),
         }
-        for message, at_fault in faults.items():
-            if at_fault:
-                raise DataError(message)
+        refuse_any(faults)
 
     def _check_population(self, population: Population) -> None:
         if population.causes and (self.cured or not self.scheme.followed):

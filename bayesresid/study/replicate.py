@@ -8,14 +8,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bayesresid.cohort import Cohort
-from bayesresid.errors import DataError
+from bayesresid.errors import DataError, error_prefix
 from bayesresid.families import Weibull
 from bayesresid.methods import estimate
 from bayesresid.results.result import Result
 from bayesresid.study.metrics import measure
 from bayesresid.study.recruitment import NoEventsError
 from bayesresid.study.setting import Estimator
-from bayesresid.study.spec import Scenario, blaming
+from bayesresid.study.spec import Scenario
 from bayesresid.study.target import Truth
 
 # A Dask worker may have several threads, and they would share one set of compiled models.
@@ -23,7 +23,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Record:
+class FitRecord:
     """What one estimator made of one replicate. After an `error` there are no metrics."""
 
     truth: str
@@ -42,14 +42,14 @@ class Record:
 
 def run_replicate(
     scenario: Scenario, replicate: int, estimators: dict[str, Estimator], seed: int
-) -> list[Record]:
+) -> list[FitRecord]:
     cohort_seed, fit_seed = scenario.seeds(seed, replicate)
     # With one thread, sums are taken in the same order on any number of workers.
     with _ONE_AT_A_TIME, threadpool_limits(1):
         try:
             cohort, truth = scenario.draw(cohort_seed)
         except NoEventsError as error:
-            return [Record(*scenario.key, replicate, name, str(error)) for name in estimators]
+            return [FitRecord(*scenario.key, replicate, name, str(error)) for name in estimators]
         records = []
         for name, estimator in estimators.items():
             key, start = (*scenario.key, replicate, name), time.perf_counter()
@@ -58,13 +58,13 @@ def run_replicate(
                 seconds = time.perf_counter() - start
                 metrics, curve = measure(result, truth)
             except (ValueError, TypeError, ArithmeticError, RuntimeError) as error:
-                with blaming(f"Estimator {name!r}"):
+                with error_prefix(f"Estimator {name!r}"):
                     _raise_if_always(error, estimator, truth)
-                records.append(Record(*key, f"{type(error).__name__}: {error}"))
+                records.append(FitRecord(*key, f"{type(error).__name__}: {error}"))
             else:
                 # Each cohort has its own times if it has its own start, or its own centres.
                 shared = [] if curve is None else _on_grid(curve, scenario.target.times)
-                records.append(Record(*key, "", seconds, metrics, shared))
+                records.append(FitRecord(*key, "", seconds, metrics, shared))
         return records
 
 

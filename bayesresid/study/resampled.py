@@ -6,6 +6,7 @@ import numpy as np
 
 from bayesresid.errors import DataError
 from bayesresid.families.lifetime import RESIDUAL, SURVIVAL, Lifetime
+from bayesresid.nonparametric.rows import tail_sums
 from bayesresid.numerics.arrays import Array, log
 
 
@@ -41,7 +42,7 @@ class Resampled(Lifetime):
             return log(alive / len(self.values))
         if term != RESIDUAL:
             raise DataError("Resampled lifetimes have no density.")
-        totals = np.r_[self.values[::-1].cumsum()[::-1], 0.0]
+        totals = np.r_[tail_sums(self.values), 0.0]
         time = np.minimum(np.exp(log_time), self.values[-1])
         return log(np.maximum(totals[ended] - alive * time, 0) / totals[0])
 

@@ -10,7 +10,7 @@ from bayesresid.files import staging
 from bayesresid.results import display
 from bayesresid.study import tables
 from bayesresid.study.plots import FIGURES, figures
-from bayesresid.study.replicate import Record
+from bayesresid.study.replicate import FitRecord
 from bayesresid.study.spec import Study
 
 TABLES = ("replicates", "summary", "ratios", "curves", "times")
@@ -26,12 +26,12 @@ class StudyResult:
     """The finished replicates of a study. Each table is a new data frame, and a CSV file."""
 
     study: Study
-    records: tuple[Record, ...]
+    records: tuple[FitRecord, ...]
     #: How many fits the spec asks for.
     planned: int
 
     @classmethod
-    def of(cls, study: Study, records: Sequence[Record]) -> "StudyResult":
+    def of(cls, study: Study, records: Sequence[FitRecord]) -> "StudyResult":
         """Put the records in the spec's order, whatever the order in which they finished."""
         finished = {each.key: each for each in records}
         keys = [

@@ -10,7 +10,7 @@ from joblib import Parallel, delayed, parallel_config
 from bayesresid.errors import DataError
 from bayesresid.files import refuse_to_overwrite
 from bayesresid.progress import progress
-from bayesresid.study.replicate import Record, run_replicate
+from bayesresid.study.replicate import FitRecord, run_replicate
 from bayesresid.study.result import FILES, StudyResult
 from bayesresid.study.spec import Study, read_study
 from bayesresid.study.store import STORE, code_version, open_store
@@ -66,7 +66,7 @@ def tabulate_study(spec: str | Path | Mapping[str, Any], out: str | Path) -> Stu
     return _tabulate(read_study(spec), Path(out))
 
 
-def run_in_memory(study: Study, cores: int | None, progressbar: bool) -> list[Record]:
+def run_in_memory(study: Study, cores: int | None, progressbar: bool) -> list[FitRecord]:
     """The records of a study too short to be worth resuming."""
     _check_workers(cores, None)
     with _backend(cores, None):
@@ -106,7 +106,7 @@ def _missing(study: Study, finished: set[Any]) -> list[Any]:
     return tasks
 
 
-def _run(study: Study, tasks: list[Any], progressbar: bool) -> Iterator[list[Record]]:
+def _run(study: Study, tasks: list[Any], progressbar: bool) -> Iterator[list[FitRecord]]:
     total = len(study.replicates())
     with progress(total, progressbar) as report:
         outcomes = Parallel(return_as="generator_unordered", batch_size=1)(tasks)
@@ -115,7 +115,7 @@ def _run(study: Study, tasks: list[Any], progressbar: bool) -> Iterator[list[Rec
             report(f"Replicate {done:,} of {total:,}", done)
 
 
-def _run_on_worker(code: str, *arguments: Any) -> list[Record]:
+def _run_on_worker(code: str, *arguments: Any) -> list[FitRecord]:
     if code != code_version():
         raise DataError(
             "A worker has another version of bayesresid's code than this process. Install the "

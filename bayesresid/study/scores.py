@@ -32,7 +32,7 @@ def score_curve(band: pd.DataFrame, target: Target, has_intervals: bool) -> Metr
         "kld": kl_divergence(curve[target.edges].to_numpy(), target.survival(target.edges)),
     }
     for name, (time, height) in target.quartiles.items():
-        metrics |= judge(name, band.loc[time], height, has_intervals)
+        metrics |= score_value(name, band.loc[time], height, has_intervals)
     if has_intervals:
         for kind in ("coverage", "width"):
             metrics[kind] = mean(metrics[f"{kind}_{name}"] for name in QUARTILES)
@@ -42,7 +42,7 @@ def score_curve(band: pd.DataFrame, target: Target, has_intervals: bool) -> Metr
     return metrics
 
 
-def judge(name: str, row: Any, truth: float, has_interval: bool) -> Metrics:
+def score_value(name: str, row: Any, truth: float, has_interval: bool) -> Metrics:
     found = {f"bias_{name}": row["estimate"] - truth}
     if has_interval:
         found[f"coverage_{name}"] = row["lower"] <= truth <= row["upper"]

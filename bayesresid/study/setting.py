@@ -15,17 +15,17 @@ from bayesresid.errors import DataError
 from bayesresid.inference.prior import Prior
 from bayesresid.study.population import CENTRE, GROUP, Population
 from bayesresid.study.recruitment import Recruitment
-from bayesresid.study.truths import check_keys
+from bayesresid.validation import check_keys
 
 Count = Annotated[int, msgspec.Meta(ge=1)]
 NOT_EMPTY = msgspec.Meta(min_length=1)
 
 
-class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+class SpecTable(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """A table of a spec, in which an unknown key is an error."""
 
 
-class Alternative(Table, frozen=True):
+class Alternative(SpecTable, frozen=True):
     """r(t): straight lines through these points, and level before and after them."""
 
     times: Annotated[list[float], NOT_EMPTY]
@@ -36,7 +36,7 @@ class Alternative(Table, frozen=True):
             raise ValueError("An alternative needs rising times, and as many values")
 
 
-class Setting(Table, frozen=True):
+class Setting(SpecTable, frozen=True):
     """How cohorts are sampled. Each setting is run on every truth."""
 
     n: Count
@@ -87,7 +87,7 @@ class Setting(Table, frozen=True):
         return self.name or ", ".join(part for part, shown in parts.items() if shown)
 
 
-class Estimator(Table, frozen=True):
+class Estimator(SpecTable, frozen=True):
     """A method by its command-line name, with its options."""
 
     method: str
@@ -116,8 +116,7 @@ class Estimator(Table, frozen=True):
         if self.design is not None:
             cohort = cohort.with_design(self.design)
         rate = true_rate if self.growth is None else OnsetRate.of(self.growth)
-        uses_rate = cohort.any("needs_onset_rate") and not cohort.any("windowed")
-        return cohort.replace(onset_rate=rate) if uses_rate else cohort
+        return cohort.replace(onset_rate=rate) if cohort.any("takes_growth") else cohort
 
     def arguments(self) -> dict[str, Any]:
         if "prior" not in self.options:

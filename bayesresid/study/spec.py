@@ -3,8 +3,8 @@
 import hashlib
 import json
 import tomllib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,21 +16,22 @@ from scipy.special import ndtri
 
 from bayesresid.cohort import Cohort
 from bayesresid.cohort.onset_rate import OnsetRate
-from bayesresid.errors import DataError
+from bayesresid.errors import DataError, error_prefix
 from bayesresid.methods import options_of
 from bayesresid.study.population import GROUP, Population
 from bayesresid.study.recruitment import NoEventsError
 from bayesresid.study.resampled import Resampled
-from bayesresid.study.setting import NOT_EMPTY, Estimator, Setting, Table, without
+from bayesresid.study.setting import NOT_EMPTY, Estimator, Setting, SpecTable, without
 from bayesresid.study.target import Target, Truth
-from bayesresid.study.truths import EFFECTS, check_keys, population_from
+from bayesresid.study.truths import EFFECTS, population_from
 from bayesresid.study.typical import pool_size, typical_rows
+from bayesresid.validation import check_keys
 
 #: The name of the rows that pool the truths.
 ALL_TRUTHS = "all truths"
 
 
-class Spec(Table, frozen=True):
+class Spec(SpecTable, frozen=True):
     seed: Annotated[int, msgspec.Meta(ge=0)]
     truths: Annotated[dict[str, dict[str, Any]], NOT_EMPTY]
     settings: Annotated[list[Setting], NOT_EMPTY]
@@ -140,26 +141,17 @@ def read_study(source: str | Path | Mapping[str, Any]) -> Study:
         raise DataError(f"The spec is not valid: {error}. docs/studies.md has its form.") from None
     _check_names(spec)
     for name, estimator in spec.estimators.items():
-        with blaming(f"Estimator {name!r}"):
+        with error_prefix(f"Estimator {name!r}"):
             _check_estimator(estimator)
     scenarios = []
     for name, description in spec.truths.items():
-        with blaming(f"Truth {name!r}"):
+        with error_prefix(f"Truth {name!r}"):
             population = population_from(description, folder)
         content = _content(description, population)
         for setting in spec.settings:
-            with blaming(f"Setting {setting.label!r}"):
+            with error_prefix(f"Setting {setting.label!r}"):
                 scenarios.append(Scenario.of(name, population, content, setting, spec.horizon))
     return Study(spec, tuple(scenarios))
-
-
-@contextmanager
-def blaming(part: str) -> Iterator[None]:
-    """Say which part of the spec an error is about."""
-    try:
-        yield
-    except DataError as error:
-        raise DataError(f"{part}: {error}") from None
 
 
 def _content(description: dict[str, Any], population: Population) -> Any:

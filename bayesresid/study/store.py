@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from bayesresid.errors import DataError
-from bayesresid.study.replicate import Record
+from bayesresid.study.replicate import FitRecord
 
 STORE = "study.sqlite"
 _CODE = "version of bayesresid"
@@ -30,7 +30,7 @@ class Store:
     connection: sqlite3.Connection
     fingerprint: dict[str, str]
 
-    def add(self, records: list[Record]) -> None:
+    def add(self, records: list[FitRecord]) -> None:
         """Keep all of these records, or none of them."""
         with self.connection:
             self.connection.executemany(
@@ -43,9 +43,9 @@ class Store:
                 [(json.dumps(each.key), json.dumps(asdict(each))) for each in records],
             )
 
-    def records(self) -> list[Record]:
+    def records(self) -> list[FitRecord]:
         rows = self.connection.execute("SELECT record FROM records").fetchall()
-        return [Record(**json.loads(text)) for (text,) in rows]
+        return [FitRecord(**json.loads(text)) for (text,) in rows]
 
     def check_spec(self) -> None:
         for part, digest in self.connection.execute("SELECT part, digest FROM spec").fetchall():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from bayesresid.study.replicate import Record
+from bayesresid.study.replicate import FitRecord
 from bayesresid.study.spec import ALL_TRUTHS, Study
 
 SCENARIO = ["truth", "setting"]
@@ -16,7 +16,7 @@ _WITHOUT_UNIT = (
 )
 
 
-def replicate_table(records: Sequence[Record]) -> pd.DataFrame:
+def replicate_table(records: Sequence[FitRecord]) -> pd.DataFrame:
     """A row a replicate and estimator."""
     labels = pd.DataFrame(
         [each.key for each in records], columns=[*SCENARIO, "replicate", "estimator"]
@@ -75,7 +75,7 @@ def ratio_table(
     return _with_pooled(table, pooled.assign(mcse=pooled["mcse"] * pooled["ratio"], reference=""))
 
 
-def curve_table(records: Sequence[Record], study: Study) -> pd.DataFrame:
+def curve_table(records: Sequence[FitRecord], study: Study) -> pd.DataFrame:
     """The true curve, the mean estimate, and the range of the middle 95% of the estimates."""
     targets = {each.key: each.target for each in study.scenarios}
     cells: dict[tuple[str, str, str], list[list[float]]] = {}
@@ -92,7 +92,7 @@ def curve_table(records: Sequence[Record], study: Study) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=CELL)
 
 
-def time_table(records: Sequence[Record]) -> pd.DataFrame:
+def time_table(records: Sequence[FitRecord]) -> pd.DataFrame:
     """Seconds a fit, kept apart since no other figure changes from one run to the next."""
     rows = [(each.truth, each.setting, each.estimator, each.seconds) for each in records]
     seconds = pd.DataFrame(rows, columns=[*CELL, "seconds"]).groupby(CELL, sort=False)["seconds"]

@@ -1,7 +1,7 @@
 """Lifetime distributions from plain data, as a spec or a command line describes them."""
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from bayesresid.reading import read_cohort
 from bayesresid.reading.dates import parse_date
 from bayesresid.study.population import Population
 from bayesresid.study.resampled import Resampled
-from bayesresid.validation import positive
+from bayesresid.validation import check_keys, positive
 
 #: The keys of a truth that are arguments of `simulate`.
 EFFECTS = ("time_ratios", "shape_ratios", "centres", "centre_sd")
@@ -64,11 +64,6 @@ def population_from(description: Mapping[str, Any], folder: str | Path = ".") ->
     shares = {label: table.pop("weight") for label, table in tables.items() if "weight" in table}
     lifetimes = {label: lifetime_from(table, folder) for label, table in tables.items()}
     return Population.of(lifetimes, shares=shares or None, competing=kind == "causes", **effects)
-
-
-def check_keys(given: Mapping[str, Any], valid: Sequence[str], owner: str) -> None:
-    if unknown := [key for key in given if key not in valid]:
-        raise DataError(f"{owner} has no {unknown[0]!r}. It takes: {', '.join(valid)}.")
 
 
 def _family(name: Any, parameters: dict[str, Any]) -> Lifetime:

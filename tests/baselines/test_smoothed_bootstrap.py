@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import special
+from step_densities import density
 
 import bayesresid as br
 from bayesresid.baselines import npmle, smoothed
@@ -26,7 +27,7 @@ def test_resamples_come_from_a_density_that_has_the_true_slope(survey):
     true = np.diff(np.exp(-(times**2)) / special.gamma(1.5))
 
     def error(rows):
-        falls = np.diff(residual_density(rows, rows.weight, None).density(times))
+        falls = np.diff(density(residual_density(rows, rows.weight, None), times))
         return np.abs(falls / true - 1).mean()
 
     assert error(smoothed.SmoothedTimes.of(cohort).cohort(cohort)) < 0.2 < 0.35 < error(cohort)

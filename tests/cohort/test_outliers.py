@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bayesresid.cohort import Predictors
-from bayesresid.cohort.outliers import missing_codes, wild_values
+from bayesresid.cohort.outliers import missing_codes, outliers
 from bayesresid.errors import DataError
 
 RNG = np.random.default_rng(0)
@@ -49,4 +49,4 @@ def test_skewed_covariates_pass(n):
             rng.poisson(1.5, n) * 1.0,
             1.0 * (rng.random(n) < 0.05),
         ):
-            assert not (wild_values(values) | missing_codes(values)).any()
+            assert not (outliers(values) | missing_codes(values)).any()

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import isotonic_regression, minimize
+from step_densities import density, survival
 
 from bayesresid.errors import DataError
 from bayesresid.nonparametric.decreasing_density import decreasing_density, default_penalty
@@ -30,8 +31,8 @@ def atoms_to_try(lower, upper):
 
 
 def row_likelihoods(fit, lower, upper):
-    within = fit.survival(lower) - np.where(upper == np.inf, 0, fit.survival(upper))
-    return np.where(lower == upper, fit.density(lower), within)
+    within = survival(fit, lower) - np.where(upper == np.inf, 0, survival(fit, upper))
+    return np.where(lower == upper, density(fit, lower), within)
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -56,7 +57,7 @@ def test_matches_a_general_convex_solver(seed):
         ).x
         mass /= mass.sum()
     fit = decreasing_density(lower, upper, weight, penalty=penalty)
-    objective = fit.log_likelihood - weight.sum() * penalty * fit.density(0)
+    objective = fit.log_likelihood - weight.sum() * penalty * density(fit, 0)
     assert objective == pytest.approx(-loss(mass), abs=1e-6)
 
 
@@ -68,11 +69,11 @@ def test_the_gap_is_the_steepest_slope_towards_any_uniform(seed, tolerance):
     fit = decreasing_density(lower, upper, weight, penalty=penalty, tolerance=tolerance)
     likelihood, n = row_likelihoods(fit, lower, upper), weight.sum()
     slope = weight / likelihood @ kernel(lower, upper, theta) - n
-    slope -= n * penalty * (np.r_[1 / theta, 0] - fit.density(0))
+    slope -= n * penalty * (np.r_[1 / theta, 0] - density(fit, 0))
     assert fit.gap <= tolerance
     assert fit.gap == pytest.approx(slope.max(), abs=1e-8)
     assert fit.log_likelihood == pytest.approx(weight @ np.log(likelihood))
-    assert fit.survival(0) == pytest.approx(1)
+    assert survival(fit, 0) == pytest.approx(1)
     assert (np.diff(fit.heights) <= 0).all()
 
 
@@ -80,7 +81,7 @@ def test_without_censoring_it_is_the_grenander_estimator():
     time = np.sort(np.random.default_rng(1).exponential(size=500))
     widths = np.diff(time, prepend=0)
     grenander = isotonic_regression(1 / 500 / widths, weights=widths, increasing=False).x
-    assert_allclose(decreasing_density(time, time).density(time), grenander, rtol=1e-9)
+    assert_allclose(density(decreasing_density(time, time), time), grenander, rtol=1e-9)
 
 
 def test_rounding_error_does_not_set_the_gap_in_a_large_sample():
@@ -95,7 +96,7 @@ def test_mass_goes_to_infinity_even_when_the_last_time_is_an_event():
 
 def test_rows_that_are_all_censored_leave_all_mass_at_infinity():
     fit = decreasing_density([1, 2], [np.inf, np.inf])
-    assert (fit.survival(5), fit.density(1), fit.log_likelihood) == (1, 0, 0)
+    assert (survival(fit, 5), density(fit, 1), fit.log_likelihood) == (1, 0, 0)
 
 
 @pytest.mark.parametrize("penalty", [0, 0.01])
@@ -115,13 +116,13 @@ def test_the_unit_of_time_and_the_scale_of_weights_do_not_matter(unit):
     lower, upper, weight = messy_rows(3, 200)
     fit = decreasing_density(lower, upper, weight, penalty=0.05)
     scaled = decreasing_density(lower * unit, upper * unit, weight * 1e6, penalty=0.05 * unit)
-    assert_allclose(scaled.survival(lower * unit), fit.survival(lower), atol=1e-7)
+    assert_allclose(survival(scaled, lower * unit), survival(fit, lower), atol=1e-7)
 
 
 def test_the_default_penalty_removes_the_spike_at_zero():
     samples = np.random.default_rng(2).exponential(size=(100, 300))
     plain, penalised = (
-        np.median([decreasing_density(x, x, penalty=penalty).density(0) for x in samples])
+        np.median([density(decreasing_density(x, x, penalty=penalty), 0) for x in samples])
         for penalty in (0, default_penalty(1, 300))
     )
     assert plain > 1.5

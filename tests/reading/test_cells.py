@@ -302,3 +302,14 @@ def test_accents(text, encoding, rows):
 def test_a_short_file_in_utf_8(text):
     path = text("t,v,g\n10.45,1,x\n2.97,1,x\n3.96,1,≥65\n")
     assert read_cohort(path, **FLAG).covariates.g.tolist() == ["x", "x", "≥65"]
+
+
+@pytest.mark.parametrize(
+    ("counts", "ratio"),
+    [("before;count\n1;1.200\n2;600\n", 2), ("before,count\n0.5,1.5\n1,0.5\n", 3)],
+)
+def test_decimal_settles_a_doubt_in_the_file_of_onset_counts(text, tmp_path, counts, ratio):
+    (onsets := tmp_path / "onsets.csv").write_text(counts)
+    cohort = read_cohort(text("t;v\n1,5;1\n2;1\n"), **FLAG, onset_counts=onsets, decimal=",")
+    recent, earlier = cohort.onset_rate.rates
+    assert recent / earlier == pytest.approx(ratio)

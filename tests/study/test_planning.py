@@ -76,3 +76,10 @@ def test_typical_cohorts_have_the_same_mean_and_far_less_spread(design):
 def test_bad_plans_are_refused(change, message):
     with pytest.raises(br.DataError, match=message):
         br.plan(**{"lifetime": LIFETIME, "n": 50, "cores": 1} | change)
+
+
+def test_a_plan_takes_numpy_numbers():
+    options = {"replicates": 1, "random_seed": 1, "cores": 1}
+    plain = br.plan(LIFETIME, 100, growth=0.05, **options)
+    arrays = br.plan(LIFETIME, np.array([100]), growth=np.float64(0.05), **options)
+    pd.testing.assert_frame_equal(arrays.table, plain.table)

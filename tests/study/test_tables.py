@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bayesresid.study.replicate import Record
+from bayesresid.study.replicate import FitRecord
 from bayesresid.study.tables import ratio_table, replicate_table, summary_table
 
 
@@ -10,9 +10,9 @@ def table_of(errors):
     """Replicates from {(truth, estimator): DISSEs}, in which NaN is a failure."""
     return replicate_table(
         [
-            Record(truth, "s", k, name, "failed")
+            FitRecord(truth, "s", k, name, "failed")
             if np.isnan(value)
-            else Record(truth, "s", k, name, metrics={"disse": value, "coverage": value > 1})
+            else FitRecord(truth, "s", k, name, metrics={"disse": value, "coverage": value > 1})
             for (truth, name), values in errors.items()
             for k, value in enumerate(values)
         ]

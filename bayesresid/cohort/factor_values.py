@@ -18,7 +18,7 @@ from bayesresid.cohort.columns import (
 )
 from bayesresid.cohort.formula import Factor
 from bayesresid.cohort.labels import label_text, positions_of
-from bayesresid.cohort.outliers import missing_codes, wild_values
+from bayesresid.cohort.outliers import missing_codes, outliers
 from bayesresid.errors import DataError
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def learn(factor: Factor, frame: pd.DataFrame, most_levels: int) -> dict[str, An
         state["levels"] = _levels(factor, column, frame, most_levels)
         return state
     values = _numbers(factor, frame)
-    _refuse_wild_values(factor, values, frame)
+    _refuse_outliers(factor, values, frame)
     if factor.kind != "plain":
         _basis(factor, values, state)
     return state
@@ -75,16 +75,16 @@ def values_of(factor: Factor, state: dict[str, Any], frame: pd.DataFrame) -> Any
     found = [positions_of(label_text(label), levels) for label in labels[: 10 * len(levels)]]
     recode = np.full(len(labels), -1)
     recode[: len(found)] = [positions[0] if len(positions) == 1 else -1 for positions in found]
-    mend = f"The levels that were fitted are {listing(levels)}."
-    origin.refuse(recode[codes] < 0, "x", "has an unknown level", mend, column)
+    fix = f"The levels that were fitted are {listing(levels)}."
+    origin.refuse(recode[codes] < 0, "x", "has an unknown level", fix, column)
     return pd.Series(pd.Categorical.from_codes(recode[codes], range(len(levels))))
 
 
 def _complete(name: str, frame: pd.DataFrame) -> tuple[pd.Series, Origin]:
     column = frame[find_column(name, frame)]
     origin = Origin({"x": str(column.name)}, frame.index)
-    mend = "Fill in the values, or read the data with covariates=[...] and drop_missing=True."
-    origin.refuse(column.isna().to_numpy(), "x", "is missing", mend)
+    fix = "Fill in the values, or read the data with covariates=[...] and drop_missing=True."
+    origin.refuse(column.isna().to_numpy(), "x", "is missing", fix)
     return column, origin
 
 
@@ -106,7 +106,7 @@ def _column(name: str, frame: pd.DataFrame) -> Floats:
     return as_floats(array.astype(float) if array.dtype == bool else array, "x", origin)
 
 
-def _refuse_wild_values(factor: Factor, values: Floats, frame: pd.DataFrame) -> None:
+def _refuse_outliers(factor: Factor, values: Floats, frame: pd.DataFrame) -> None:
     if factor.is_as_is:
         return
     rows = Origin(rows=frame.index)
@@ -120,9 +120,10 @@ def _refuse_wild_values(factor: Factor, values: Floats, frame: pd.DataFrame) -> 
                 f"{rows.locate(coded, column)}, far from its other values. Make those cells blank "
                 f"or, if the value is real, write the term as I({name})."
             )
-    if (wild := wild_values(values)).any():
+    if (outlying := outliers(values)).any():
         name = factor.columns[0]
-        place = rows.locate(wild, _column(name, frame) if len(set(factor.columns)) == 1 else values)
+        shown = _column(name, frame) if len(set(factor.columns)) == 1 else values
+        place = rows.locate(outlying, shown)
         raise DataError(
             f"{factor.label!r} is far from all its other values {place}, which would decide its "
             "effect alone. Correct the value or leave it blank. If it is real, take logarithms, "
@@ -132,8 +133,8 @@ def _refuse_wild_values(factor: Factor, values: Floats, frame: pd.DataFrame) -> 
 
 def _numbers(factor: Factor, frame: pd.DataFrame) -> Floats:
     values = factor.evaluate(lambda name: _column(name, frame))
-    mend = "Correct the values, or change the term: a logarithm needs positive numbers."
-    Origin(rows=frame.index).refuse(~np.isfinite(values), factor.label, "is not finite", mend)
+    fix = "Correct the values, or change the term: a logarithm needs positive numbers."
+    Origin(rows=frame.index).refuse(~np.isfinite(values), factor.label, "is not finite", fix)
     return values
 
 
@@ -191,7 +192,7 @@ def _basis(factor: Factor, values: Floats, state: dict[str, Any]) -> dict[int, F
         return dict(enumerate(basis.T, start=1))
     if state:
         low, high = state["lower_bound"], state["upper_bound"]
-        mend = f"The spline was fitted from {low:g} to {high:g}: stay within that range."
+        fix = f"The spline was fitted from {low:g} to {high:g}: stay within that range."
         outside = (values < low) | (values > high)
-        Origin().refuse(outside, factor.label, "is out of range", mend, values)
+        Origin().refuse(outside, factor.label, "is out of range", fix, values)
     return dict(enumerate(basis_spline(values, _state=state, **options).values(), start=1))

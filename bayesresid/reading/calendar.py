@@ -81,9 +81,9 @@ class Calendar:
                 continue
             if not drop_reversed:
                 fault = f"is earlier than {self.columns[first]!r}"
-                mend = "Correct the values, or drop those rows with drop_reversed=True."
+                fix = "Correct the values, or drop those rows with drop_reversed=True."
                 origin = table.origin(**self.columns)
-                origin.refuse(backwards, second, fault, mend, table.frame[self.columns[second]])
+                origin.refuse(backwards, second, fault, fix, table.frame[self.columns[second]])
             notes.append(f"Dropped {counted(backwards.sum(), 'row')} with {second} before {first}.")
             seen &= ~backwards
         return replace(table, frame=frame).keep(seen).noting(*notes)
