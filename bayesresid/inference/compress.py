@@ -23,14 +23,15 @@ from bayesresid.observation.likelihood import SurvivalModel
 #: off by more than this many of its sds. The second is for factors that differ in more than their
 #: time, whose error fades slowly.
 TOLERANCE, _ROUGH_TOLERANCE = 0.01, 0.05
-#: Where the shape varies, the slopes are so uncertain that rows cross the knots. That leaves a
-#: ripple which only the rows themselves are free of, and which follows no smooth quantity.
-_RIPPLE_TOLERANCE = 0.5
 #: Up to this many patterns for each covariate get nodes of their own, and twice as many a level.
 _PATTERNS = 4
 _FEW_PATTERNS = 100
 _PILOT_ROWS = 500
-#: Rows with more leverage than this are never merged into a mean.
+_ONSET_NODES = 10.7
+_BLUR = 1.0
+#: In log time, and in units of 1/√n: the ends of the reference's panels about each knot.
+_BESIDE_KNOTS = np.array([-5, -1.5, 0, 1.5, 5])
+#: Rows with more leverage than this stay as they are.
 _LEVERAGE = 0.01
 #: Up to this many factors with covariates are their own reference.
 _OWN_REFERENCE = 30_000
@@ -97,16 +98,28 @@ class Compressor:
             return self.distinct
         # Across knots, the integrals over the onset are what limits the accuracy.
         slower = knots and self.distinct.setting.onset_rate is not None and not self._varied
-        own = level // 2 if slower else level
+        own = min(level, level // 2) if slower else level
         if self.distinct.covariates or (own, knots) not in self._made:
-            self._made[own, knots] = self._normalised(self._compressed(own, knots, near))
+            self._made[own, knots] = self._normalised(self._compressed(own, knots, near, blur=True))
         return self._with_nodes(self._made[own, knots], level)
 
     def reference(self, level: int, knots: tuple[float, ...], near: SurvivalModel) -> Factors:
         """Factors so much finer than this level's that they show its error."""
-        own = self._varied and len(self.distinct) <= _OWN_REFERENCE
-        finer = self.distinct if own else self.at_level(level + 2, knots, near)
-        return self._with_nodes(finer, level + 4)
+        if self._varied and len(self.distinct) <= _OWN_REFERENCE:
+            return self._with_nodes(self.distinct, level + 4)
+        if knots and self.distinct.covariates:
+            # Covariates move some rows across the knots, and only nodes as close to them see that.
+            reach = _BESIDE_KNOTS / np.sqrt(self._merged.weight.clip(0).sum())
+            beside = tuple(np.outer(knots, np.exp(reach)).ravel())
+            finer = self._normalised(self._compressed(max(level, 0) + 1, beside, near, blur=False))
+            return self._with_nodes(finer, level + 4)
+        return self._with_nodes(self.at_level(max(level, 0) + 2, knots, near), level + 4)
+
+    def lowest_level(self, knots: tuple[float, ...]) -> int:
+        """Below 0 where each node costs many terms, or each of many centres has its own."""
+        if any(each.ndim == 1 for each in self.distinct.covariates.values()):
+            return -1 if knots else -2
+        return -1 if self.distinct.setting.onset_rate is not None else 0
 
     def pilot(self) -> Factors | None:
         """A sample of the rows, from which to find the effects roughly, if they have any."""
@@ -120,13 +133,8 @@ class Compressor:
     def is_rough(self) -> bool:
         return self._varied or self.distinct.setting.onset_rate is not None
 
-    def ripples(self, knots: tuple[float, ...]) -> bool:
-        has_shape = "shape" in self.distinct.covariates
-        return bool(knots and has_shape and self._patterned.max() > _FEW_PATTERNS)
-
-    def tolerance(self, knots: tuple[float, ...]) -> float:
-        if self.ripples(knots):
-            return _RIPPLE_TOLERANCE
+    @property
+    def tolerance(self) -> float:
         return _ROUGH_TOLERANCE if self.is_rough else TOLERANCE
 
     def is_exact(self, factors: Factors) -> bool:
@@ -142,15 +150,16 @@ class Compressor:
         """Integrals over the onset grow finer with the level too."""
         if factors.setting.onset_rate is None:
             return factors
-        return factors.within(nodes=min(int(10.7 * 1.5**level), EXACT))
+        return factors.within(nodes=min(int(_ONSET_NODES * 1.5**level), EXACT))
 
-    def _compressed(self, level: int, knots: tuple[float, ...], near: SurvivalModel) -> Factors:
+    def _compressed(self, level: int, knots: tuple[float, ...], near: SurvivalModel, blur: bool) -> Factors:
         factors, at = self._merged, self._at
-        # Between so many knots, the mean of the covariates at each node is often enough.
-        means_only = self.ripples(knots) and level == 0
-        level = max(level - self.ripples(knots), 0)
+        if level < 0:
+            panels, order, breaks = (4 if knots else 1) << level + 2, 3, np.zeros(0)
+        else:
+            panels, order, breaks = 2 << level, (2 if knots else 4) + min(level, 2), np.log(knots)
         # With late entry, the longest time must stay, or a steep hazard could gain without limit.
-        rule = 2 << level, (2 if knots else 4) + min(level, 2), np.log(knots), (0, 1)
+        rule = panels, order, breaks, (0, 1)
         if not self._varied:
             nodes = self._line.nodes(*rule)
             return placed(factors[nodes.like], nodes.position, at.breadth[nodes.like], nodes.weight)
@@ -163,11 +172,15 @@ class Compressor:
         for target, factor in ((Target.SHAPE, 1.0), (Target.BACKGROUND, 2.0)):
             if (predictor := near.predictor(target, factors.covariates)) is not None:
                 cells.append(np.round(predictor[0] / (factor * width)))
-        if means_only:
+        if len(columns) and not by_pattern:
             cells.append(np.arange(1, len(factors) + 1) * (self._leverage > _LEVERAGE))
         line = Line(at.position - _stretch(near, factors), factors.weight, codes(*cells))
-        fewer = self._with_moments(line.nodes(*rule), near, by_pattern, means_only)
-        return fewer if len(fewer) < 0.6 * len(factors) else factors
+        kept, merged = self._with_moments(line.nodes(*rule), near, by_pattern)
+        if len(kept) + len(merged) >= 0.6 * len(factors):
+            return factors
+        if blur and knots and factors.covariates:
+            merged = _blurred(merged, np.log(knots), _stretch(near, merged), _BLUR * 0.7**max(level, 0))
+        return kept + merged
 
     @cached_property
     def _patterned(self) -> np.ndarray:
@@ -195,9 +208,8 @@ class Compressor:
         precision = np.linalg.inv((columns * self._merged.weight.clip(0)) @ columns.T)
         return weight * ((precision @ columns) * columns).sum(0)
 
-    def _with_moments(
-        self, nodes: Nodes, near: SurvivalModel, by_pattern: bool, means_only: bool
-    ) -> Factors:
+    def _with_moments(self, nodes: Nodes, near: SurvivalModel, by_pattern: bool) -> tuple[Factors, Factors]:
+        """The factors that stay as they are, and those that stand for the rest."""
         factors, (columns, maps) = self._merged, self._columns
         others = np.r_[self._at.breadth[None], columns]
         kept, made = np.ones(len(factors), bool), []
@@ -206,14 +218,11 @@ class Compressor:
             own, weight = others[:, panel.members], np.abs(factors.weight[panel.members])
             varies = np.ptp(own, axis=1) > 0
             position = nodes.position[panel.nodes]
-            if len(panel.members) <= max(2 * int(varies.sum()) * (not means_only), 1) * len(position):
+            if len(panel.members) <= max(2 * int(varies.sum()), 1) * len(position):
                 continue
             share = weight / max(weight.sum(), 1e-300)
             trend = (own[varies] * share) @ panel.at_members.T
-            if means_only:
-                offsets, shares = np.zeros((len(trend), 1)), np.ones(1)
-            else:
-                offsets, shares = cubature(own[varies] - trend @ panel.at_members, share)
+            offsets, shares = cubature(own[varies] - trend @ panel.at_members, share)
             points = np.repeat(own[:, :1], len(position) * len(shares), 1)
             about = (trend @ panel.at_nodes)[..., None] + offsets[:, None]
             points[varies] = about.reshape(-1, points.shape[1])
@@ -222,14 +231,26 @@ class Compressor:
             made.append((like, np.repeat(position, len(shares)), masses, points))
             kept[panel.members] = False
         if not made:
-            return factors
+            return factors, factors[:0]
         like, position, weight, points = (np.hstack(each) for each in zip(*made, strict=True))
         new, basis = factors[like], np.r_[np.ones((1, len(like))), points[1:]]
         if not by_pattern:
             new = replace(
                 new, covariates={**new.covariates, **{n: m @ basis for n, m in maps.items()}}
             )
-        return factors[kept] + placed(new, position + _stretch(near, new), points[0], weight)
+        return factors[kept], placed(new, position + _stretch(near, new), points[0], weight)
+
+
+def _blurred(nodes: Factors, knots: np.ndarray, stretch: np.ndarray | float, share: float) -> Factors:
+    """Each density becomes an interval, this share of the way from one knot to the next.
+
+    A density has a kink at each knot. Over many rows those average out, but not at a heavy node.
+    """
+    exact = (nodes.lower == nodes.upper) & np.isin(nodes.law, (0, 3))
+    position = np.log(nodes.lower, np.zeros(len(nodes)), where=exact) - stretch
+    gaps = np.interp(position, (knots[1:] + knots[:-1]) / 2, np.diff(knots))
+    factor = np.exp(exact * share * gaps / 2)
+    return replace(nodes, lower=nodes.lower / factor, upper=nodes.upper * factor)
 
 
 def _without_shared_normaliser(factors: Factors) -> tuple[Factors, Factors | None]:

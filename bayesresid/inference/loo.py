@@ -25,6 +25,8 @@ MAX_REFITS = 12
 #: With more units than this allows at all draws, one unit moves the posterior so little that
 #: fewer draws do.
 _BUDGET = 800_000
+#: Unless onsets are steady, each unit at each draw is an integral.
+_DRAWS_WITH_A_RATE = 1000
 #: Of more units than this, only the most influential and a random sample are smoothed.
 _MOST_SMOOTHED, _INFLUENTIAL, _SAMPLED = 1500, 300, 700
 #: The longest and shortest rows of a kind are where leave-one-out fails, so they stay themselves.
@@ -103,11 +105,15 @@ class Units:
 
 
 def importance_loo(
-    log_likelihood: Pointwise, totals: np.ndarray, counts: np.ndarray, cores: int | None
+    log_likelihood: Pointwise,
+    totals: np.ndarray,
+    counts: np.ndarray,
+    cores: int | None,
+    most_draws: int = _BUDGET,
 ) -> Loo:
     """PSIS on `log_likelihood(draws, units)`, whose sum over the units at each draw is `totals`."""
     if len(counts) <= _MOST_SMOOTHED:
-        thinned = slice(0, len(totals), max(1, len(totals) * len(counts) // _BUDGET))
+        thinned = slice(0, len(totals), max(1, len(totals) // min(_BUDGET // len(counts), most_draws)))
         values = log_likelihood(thinned, slice(None))
         elpd, pareto_k, in_sample = psis_loo(values)
         return Loo(elpd, pareto_k, in_sample, len(values))
@@ -157,6 +163,7 @@ def leave_one_out(
         posterior.trace.statistics["lp"].ravel() - posterior.log_prior,
         units.counts,
         options.cores,
+        _BUDGET if model.factors.setting.onset_rate is None else _DRAWS_WITH_A_RATE,
     )
     doubtful = np.flatnonzero(~(loo.pareto_k <= good_k(loo.draws)) & (units.counts > 0))
     doubtful = doubtful[np.argsort(-loo.pareto_k[doubtful])][:MAX_REFITS]

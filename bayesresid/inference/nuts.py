@@ -101,20 +101,21 @@ def sample(
     watched: Callable[[np.ndarray], np.ndarray],
     report: Callable[[float], None] | None = None,
     attempts: int = _ATTEMPTS,
+    is_lost: Callable[[np.ndarray], bool] = lambda points: False,
 ) -> Trace:
     """Sample a whitened density, judging convergence on the columns of `watched(points)`.
 
     Divergences bring smaller steps. A high R-hat or a low ESS brings a longer run, which is
-    thinned so that the number of draws stays what was asked.
+    thinned so that the number of draws stays what was asked. A run that `is_lost` is not repeated.
     """
     thin, current = 1, options
     for attempt in range(attempts):
         positions, statistics = _run(density, current, int(rng.integers(2**62)), report)
         divergences = int(statistics["diverging"].sum())
         points = density.origin + positions[:, ::thin].reshape(options.total, -1) @ density.basis
-        rhat, ess = convergence(watched(points).T.reshape(-1, options.chains, options.draws))
+        rhat, ess = convergence(watched(points), options)
         mixed = options.has_mixed(rhat, ess)
-        if (mixed and not divergences) or attempt == attempts - 1:
+        if (mixed and not divergences) or attempt == attempts - 1 or is_lost(points):
             break
         if divergences:
             current = current.more_cautious(3.5)
@@ -136,10 +137,11 @@ def sample(
     return Trace(points, kept, diagnostics)
 
 
-def convergence(series: np.ndarray) -> tuple[float, float]:
-    """The worst rank-normalised R-hat and bulk ESS, over series with the axes (chain, draw)."""
+def convergence(columns: np.ndarray, options: Sampling) -> tuple[float, float]:
+    """The worst rank-normalised R-hat and bulk ESS, over columns with a row for each draw."""
     from arviz_stats.base import array_stats
 
+    series = columns.T.reshape(-1, options.chains, options.draws)
     series = series[np.ptp(series, axis=(1, 2)) > 0]
     if not len(series):
         return math.inf, 0.0

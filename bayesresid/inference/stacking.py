@@ -6,13 +6,13 @@ import numpy as np
 from scipy.special import softmax
 
 from bayesresid.inference import nuts
+from bayesresid.inference.approximation import probes_of
 from bayesresid.inference.compiled import LogDensity
 from bayesresid.inference.compress import TOLERANCE
 from bayesresid.inference.cubature import merge_cells
 from bayesresid.inference.loo import Loo, importance_loo
 from bayesresid.inference.models.weights import WeightsModel, simplex
 from bayesresid.inference.newton import maximise, whitening
-from bayesresid.inference.posterior import probes_of
 
 _COMPRESS_FROM = 1000
 #: The first width of the cells, in log density, whose units are merged.
@@ -75,7 +75,7 @@ def sample_weights(
         mode = maximise(density, np.outer([0, -30, 30], np.ones(free)))
         whitened = density.rebased(mode.point, whitening(mode.information, np.ones(free, bool)))
         trace = nuts.sample(whitened, options, rng, simplex)
-        probes = probes_of(trace)
+        probes = probes_of(trace.points)
         if np.std(LogDensity.of(model)(probes)[0] - density(probes)[0]) < TOLERANCE:
             return simplex(trace.points), trace
         width /= 3

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 STEP = 1e-5
-_LEAST_AXES = 16
+_LEAST_AXES = 48
 
 
 def slopes(
@@ -30,8 +30,8 @@ def average_slopes(
     point: np.ndarray,
     spread: np.ndarray,
     bounds: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """A function's gradient and Hessian, averaged over the normal `point + z @ spread`.
+) -> np.ndarray:
+    """A function's gradient above its Hessian, averaged over the normal `point + z @ spread`.
 
     They are fitted to its gradient at opposite points on turned axes, at the normal's usual radius.
     """
@@ -41,4 +41,4 @@ def average_slopes(
     inverse = np.linalg.pinv(spread)
     design = np.c_[np.ones(len(points)), (points - point) @ inverse]
     fitted = np.linalg.lstsq(design, gradient(points) @ spread.T)[0]
-    return inverse @ fitted[0], inverse @ (fitted[1:] + fitted[1:].T) @ inverse.T / 2
+    return np.vstack([fitted[0], inverse @ (fitted[1:] + fitted[1:].T) / 2]) @ inverse.T

@@ -70,13 +70,18 @@ def log_gamma_tail(a: Dual, log_x: Dual) -> Dual:
     x = exp(log_x)
     front = a * log_x - x - lgamma(a)
     if x < a + 4:
-        term = total = 1 / a
+        # In plain numbers, which is twice as quick: the sum, and its slopes in log x and in a.
+        order, at = lane(a, 0), lane(x, 0)
+        part = series = harmonic = 1 / order
+        by_x, by_a = 0.0, part * harmonic
         for n in range(1, _MAX_TERMS):
-            term *= x / (a + n)
-            total += term
-            if not size(term) > _TOLERANCE * lane(total, 0):
+            inverse = 1 / (order + n)
+            part, harmonic = part * (at * inverse), harmonic + inverse
+            series, by_x, by_a = series + part, by_x + n * part, by_a + part * harmonic
+            if not part > _TOLERANCE * series:
                 break
-        return log1mexp(front + log(total))
+        log_series = chain(log_x, math.log(series), by_x / series) + chain(a, 0.0, -by_a / series)
+        return log1mexp(front + log_series)
     # The continued fraction, summed as a series of its convergents' differences (Steed).
     b = x + 1 - a
     term = total = d = 1 / b
