@@ -6,6 +6,8 @@ from bayesresid.errors import DataError
 
 FAMILIES = ("exponential", "weibull", "gamma", "lognormal", "loglogistic", "gengamma", "flexible")
 DEFAULT_FAMILIES = ("weibull", "gamma", "lognormal", "flexible")
+#: Those of `cohort/schemes.py`, for the help.
+DESIGNS = ("forward", "backward", "length-biased", "incident", "delayed-entry", "waiting-time")
 METHODS = (
     *("stack", "mixture"),
     *("mle", "mle-mixture", "npmle", "brier-stack", "density-stack", "cure-em"),

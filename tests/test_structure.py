@@ -6,7 +6,11 @@ from pathlib import Path
 import grimp
 
 import bayesresid
+from bayesresid import names
+from bayesresid.baselines.cure import SemiparametricCureFit
 from bayesresid.cohort.schemes import DESIGNS
+from bayesresid.observation.effects import KINDS
+from bayesresid.results.effects import RATIOS
 
 PACKAGE = Path(bayesresid.__file__).parent
 
@@ -21,6 +25,18 @@ def test_no_two_files_import_each_other():
         if graph.direct_import_exists(importer=other, imported=module)
     }
     assert not mutual
+
+
+def test_every_kind_of_effect_can_be_shown():
+    assert RATIOS.keys() == KINDS.keys()
+    for ratio in RATIOS.values():
+        assert all(vars(ratio).values())
+        # Of all results, this one has every effect's method.
+        assert hasattr(SemiparametricCureFit, ratio.method)
+
+
+def test_the_help_lists_every_design():
+    assert names.DESIGNS == DESIGNS
 
 
 def comparisons_with_designs(source):

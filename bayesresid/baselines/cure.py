@@ -17,8 +17,6 @@ from bayesresid.families.steps import Steps
 from bayesresid.nonparametric import cure_em as em
 from bayesresid.observation.likelihood import SurvivalModel
 from bayesresid.observation.spec import ModelSpec, require_cohort
-from bayesresid.results.display import Section
-from bayesresid.results.effects import labelled
 from bayesresid.results.record import Note
 
 _DIVERGED = "A coefficient runs off to infinity, as when nobody in a group seems cured."
@@ -64,14 +62,6 @@ class SemiparametricCureFit(LikelihoodFit):
 
     def cure_probabilities(self) -> pd.Series:
         return pd.Series(self.tables["cured"]["cured"].to_numpy(), name="cured", copy=True)
-
-    def _effects(self, level: str) -> list[Section]:
-        title, others = f"Hazard ratios among the susceptible{level}", super()._effects(level)
-        return (
-            others
-            if self.spec.effect("hazard") is None
-            else [(title, labelled(self.hazard_ratios(), self.spec.effect("hazard"))), *others]
-        )
 
 
 def cure_em(

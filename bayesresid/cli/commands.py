@@ -44,6 +44,7 @@ def fit(options: Options) -> int:
 
     from bayesresid.methods import estimate
 
+    outputs.check_folder(options, outputs.effect_files().values())
     result: br.Result
     if options.get("prior_only"):
         result = br.sample_prior(cohort, **arguments)
@@ -64,7 +65,7 @@ def demo(options: Options) -> int:
     unused = next(folder for folder in folders if not folder.exists())
     defaults: Options = {"title": "A simulated dementia-like cohort", "random_seed": 1}
     options = defaults | {"out": unused} | options
-    outputs.check_writable(options["out"])
+    outputs.check_folder(options, outputs.effect_files().values())
     # The note goes wherever the cohort does, so the saved fit carries it too.
     cohort = demo_cohort(options["random_seed"]).replace(notes=("The data are simulated.",))
     median = DEMO_LIFETIME.quantile(0.5).item()

@@ -46,7 +46,7 @@ def rows(add: Any) -> None:
     add("--no-censoring", dest="event", action="store_const", const=True, help="all had the event")
     add("--unit", help="the unit of time, such as years")
     designs = (
-        "forward, backward, length-biased, delayed-entry, incident, waiting-time, or a column "
+        f"{', '.join(names.DESIGNS)}, or a column "
         "(default: delayed-entry if onsets are known, and otherwise forward)"
     )
     add("--design", help=designs)

@@ -7,7 +7,7 @@ import pandas as pd
 from bayesresid.cohort import Cohort
 from bayesresid.cohort.columns import listing
 from bayesresid.cohort.labels import positions_of
-from bayesresid.errors import DataError
+from bayesresid.errors import DataError, error_prefix
 from bayesresid.observation.spec import ModelSpec
 from bayesresid.reading.cells import holds_text
 from bayesresid.reading.files import read_table
@@ -19,14 +19,12 @@ def read_newdata(
 ) -> pd.DataFrame:
     """Its distinct rows. A fault shows now, and not after the fit."""
     spec = ModelSpec.of(cohort, formula, cure)
-    try:
+    with error_prefix("In the file of --newdata"):
         frame = _read(path, spec).drop_duplicates(ignore_index=True)
         if len(frame) > MAX_GROUPS:
             raise DataError(f"It has {len(frame):,} distinct rows, and the limit is {MAX_GROUPS}.")
         # Anybody's values will do for the covariates that the file leaves out.
         spec.predictors(cohort.take([0] * len(frame)).covariates.assign(**dict(frame.items())))
-    except DataError as error:
-        raise DataError(f"In the file of --newdata: {error}") from None
     return frame
 
 

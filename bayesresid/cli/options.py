@@ -108,8 +108,7 @@ def _simulate(parser: ArgumentParser) -> None:
     kinds = ("random", "administrative")
     add("--censoring-kind", choices=kinds, help="at exponential times (default), or all at one")
     add("--follow-up", type=number, metavar="T", help="censor everyone left at this time as well")
-    designs = "forward (default), backward, length-biased, delayed-entry, incident or waiting-time"
-    add("--design", help=designs)
+    add("--design", help=f"{', '.join(names.DESIGNS)} (default: forward)")
     add("--cured", type=number, metavar="SHARE", help="the share who never have the event")
     flags.onset_counts(add)
     between: Options = flags.NUMBERS | {"metavar": "FIRST,LAST"}
@@ -143,7 +142,7 @@ def _plan(parser: ArgumentParser) -> None:
     lengths: Options = flags.NUMBERS | {"metavar": "T,..."}
     add("--follow-up", **lengths, help="lengths of follow-up (default: no end)")
     designs: Options = {"action": "extend", "type": list_of(str), "metavar": "NAME,..."}
-    add("--design", **designs, help="forward (default), backward, delayed-entry and so on")
+    add("--design", **designs, help="as in simulate, but not waiting times (default: forward)")
     add("--replicates", type=whole, metavar="N", help="simulated cohorts for each row")
     add("--unit", help="the unit of time, such as years")
     flags.seed(add)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,33 +26,47 @@ _TABLES = (
     *("cumulative_incidence", "incidence", "growth_sensitivity"),
     *("contrasts", "newdata_survival", "newdata_summary", "weights", "parameters", "loo"),
 )
-#: The tables of covariates' effects, each named after the method that gives it.
-_RATIOS = (
-    *("time_ratios", "shape_effects", "random_effects", "hazard_ratios"),
-    *("cure_odds_ratios", "new_user_odds_ratios"),
-)
 _FIGURES = (
     *("survival", "survival_given", "groups", "newdata_survival", "hazard", "contrasts"),
     *("effects", "weights", "cumulative_incidence", "growth_sensitivity"),
-)
-#: Every file that a fit may write. No other file in the folder is ever touched.
-FILES = (
-    "fit.nc",
-    *(f"{name}.csv" for name in (*_TABLES, *_RATIOS, "cure_probabilities", "checks")),
-    *(f"{name}.{kind}" for name in _FIGURES for kind in ("svg", "pdf")),
-    "report.html",
 )
 DEMO_DATA = "simulated_cohort.csv"
 INCOMPLETE = 1
 
 
-def check_folder(options: Options, inputs: Sequence[Path] = (), also: Sequence[str] = ()) -> None:
-    """Refuse, before any work is done, a folder that the results could not go into."""
-    out = options["out"]
+def _files(also: Iterable[str]) -> list[str]:
+    """Given the effects' files, all that a fit may write. No other file is ever touched."""
+    return [
+        "fit.nc",
+        *(f"{name}.csv" for name in _TABLES),
+        *also,
+        *("cure_probabilities.csv", "checks.csv"),
+        *(f"{name}.{kind}" for name in _FIGURES for kind in ("svg", "pdf")),
+        "report.html",
+    ]
+
+
+def effect_files() -> dict[str, str]:
+    """The file of each kind of effect. This imports the libraries, which `preflight` must not."""
+    from bayesresid.results.effects import RATIOS
+
+    return {kind: f"{ratio.method}.csv" for kind, ratio in RATIOS.items()}
+
+
+def inputs_of(options: Options) -> list[Path]:
+    return list(taken(options, "file", "newdata", "onset_counts", "spec").values())
+
+
+def check_folder(options: Options, also: Iterable[str] = ()) -> None:
+    """Refuse, before any work is done, a folder that the results could not go into.
+
+    `preflight` calls it first, and the command again once it can name the effects' files too.
+    """
+    out, inputs = options["out"], inputs_of(options)
     check_writable(out)
-    present = [out / name for name in (*FILES, *also) if (out / name).exists()]
+    present = [out / name for name in _files(also) if (out / name).exists()]
     for path in present:
-        if path.is_dir() or any(map(path.samefile, inputs)):
+        if path.is_dir() or any(each.exists() and path.samefile(each) for each in inputs):
             what = "a folder" if path.is_dir() else "an input"
             raise DataError(f"{path} is {what}, and a result has that name. Choose another --out.")
     if not options.get("overwrite"):
@@ -75,21 +89,21 @@ def write(
 ) -> int:
     """Write the fit with its tables, print it, and then write the report."""
     from bayesresid.report.findings import Findings
-    from bayesresid.results.effects import RATIOS
 
     asked = ("ci_prob", "times", "given", "horizon", "title", "quantiles_at")
     respell = partial(as_flags, flags=flags_of(build_parser()[1]["fit"]))
     found = Findings(result, respell=respell, **about, **taken(options, *asked))
-    out = options["out"]
+    out, effects = options["out"], effect_files()
+    files = _files(effects.values())
 
     tables = [*_TABLES, *["cure_probabilities"] * options.get("cure_probabilities", False)]
-    ratios = {f"{RATIOS[kind].method}.csv": table for kind, table in found.ratios.items()}
-    with staging(out, superseded=FILES) as scratch:
+    ratios = {effects[kind]: table for kind, table in found.ratios.items()}
+    with staging(out, superseded=files) as scratch:
         _write_tables(found, tables, scratch, ratios | dict(data or {}))
         # Last, since it holds the rows, and a kill would leave it in the scratch folder.
         result.save(scratch / "fit.nc")
         # Another run may have finished in this folder meanwhile.
-        check_folder(options)
+        check_folder(options, effects.values())
     # Only now, so that a closed pipe cannot lose the fit.
     print(_as_text(found), flush=True)
 
@@ -104,7 +118,7 @@ def write(
                 file=sys.stderr,
             )
             return INCOMPLETE
-    names = [name for name in (*FILES, *(data or ())) if (out / name).exists()]
+    names = [name for name in (*files, *(data or ())) if (out / name).exists()]
     print(f"\nWrote to {out}:\n{textwrap.indent(textwrap.fill(', '.join(names), 98), '  ')}")
     return 0
 

@@ -7,13 +7,13 @@ from bayesresid.cli.options import Options, taken
 from bayesresid.errors import DataError
 from bayesresid.files import refuse_to_overwrite
 from bayesresid.names import check_families
+from bayesresid.validation import refuse_any
 
 
 def fit(options: Options) -> None:
     if "file" not in options:
         raise DataError("Name the data file: bayesresid fit FILE, or with the key file in a spec.")
-    inputs = list(taken(options, "file", "newdata", "onset_counts", "spec").values())
-    for path in inputs:
+    for path in outputs.inputs_of(options):
         _require_file(path)
     takes_npmle = options.get("method") in ("brier-stack", "density-stack")
     check_families(options.get("families", []), also=("npmle",) * takes_npmle)
@@ -47,11 +47,9 @@ def fit(options: Options) -> None:
         ),
         "Name a folder for the results with --out.": "out" not in options,
     }
-    for message, at_fault in faults.items():
-        if at_fault:
-            raise DataError(message)
+    refuse_any(faults)
     _check_figures(options)
-    outputs.check_folder(options, inputs)
+    outputs.check_folder(options)
 
 
 def demo(options: Options) -> None:

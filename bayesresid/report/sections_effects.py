@@ -10,38 +10,15 @@ from bayesresid.report.findings import Findings
 from bayesresid.report.layout import Section, shown, span
 from bayesresid.results.effects import RATIOS, labelled, without_sd
 
-_MEANINGS = {
-    "time": (
-        "A time ratio is the factor by which one unit of a covariate multiplies the median time "
-        "to the event. Above 1, the event comes later."
-    ),
-    "shape": (
-        "A covariate can also change how much lifetimes differ from person to person. The spread "
-        "ratio measures that: above 1 they are more varied, and below 1 more alike. The spread is "
-        "the log of the upper quartile over the lower."
-    ),
-    "hazard": (
-        "A hazard ratio is the factor by which one unit of a covariate multiplies the hazard of "
-        "those who are not cured. Above 1, the event comes sooner."
-    ),
-    "cure": (
-        "These are the factors by which one unit of a covariate multiplies the odds of being "
-        "cured, that is, of never having the event."
-    ),
-    "new_users": (
-        "These are the factors by which one unit of a covariate multiplies the odds of being a "
-        "new user in the window, and not one who was already under treatment."
-    ),
-}
-
 
 def covariates(found: Findings) -> Section | None:
     parts: list[Any] = []
-    for kind, meaning in _MEANINGS.items():
-        if (table := found.ratios.get(kind)) is None:
+    for kind, ratio in RATIOS.items():
+        # Random intercepts have a section of their own.
+        if (table := found.ratios.get(kind)) is None or kind == "random":
             continue
         named = labelled(table, found.result.spec.effect(kind))
-        parts += [meaning, layout.ratios(named, found.level, RATIOS[kind].name)]
+        parts += [ratio.meaning, layout.ratios(named, found.level, ratio.name)]
         if kind == "shape":
             parts += _shapes_in_words(found, named)
         elif kind == "time" and "shape" not in found.ratios:
@@ -72,10 +49,7 @@ def centres(found: Findings) -> Section | None:
     if (table := found.ratios.get("random")) is None:
         return None
     column = found.result.spec.effect("random").column
-    parts: list[Any] = [
-        f"Each level of {column} has its own factor on time, so above 1 its events come later. "
-        "A level with few people is drawn towards 1."
-    ]
+    parts: list[Any] = [RATIOS["random"].meaning.format(column=column)]
     for group, fit in found.result.fits.items():
         own = table.loc[group] if found.groups else table
         sd, new = own.iloc[0], own.iloc[-1]

@@ -17,27 +17,63 @@ from bayesresid.results.estimate import POPULATION_DRAWS, Estimate
 from bayesresid.results.ratios import log_ratios, shape_in_words
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Ratio:
     #: The method of a result that gives the table, and the name of its CSV file.
     method: str
+    #: What one figure is called, in a column's heading or on an axis.
     name: str
-    #: The title under which a result prints it. Hazard ratios are printed by their own result.
+    #: The title under which a result prints the table.
     title: str
+    #: How the report explains it.
+    meaning: str
 
 
-#: How each kind of effect is shown.
+#: How each kind of effect is shown by the printed result, the plots, the report and the command.
 RATIOS = {
-    "time": Ratio("time_ratios", "Time ratio", "Time ratios: the factor on the median"),
+    "time": Ratio(
+        method="time_ratios",
+        name="Time ratio",
+        title="Time ratios: the factor on the median",
+        meaning="A time ratio is the factor by which one unit of a covariate multiplies the "
+        "median time to the event. Above 1, the event comes later.",
+    ),
     "shape": Ratio(
-        "shape_effects", "Spread ratio", "Changes of shape: the factor on the spread of lifetimes"
+        method="shape_effects",
+        name="Spread ratio",
+        title="Changes of shape: the factor on the spread of lifetimes",
+        meaning="A covariate can also change how much lifetimes differ from person to person. The "
+        "spread ratio measures that: above 1 they are more varied, and below 1 more alike. The "
+        "spread is the log of the upper quartile over the lower.",
     ),
-    "hazard": Ratio("hazard_ratios", "Hazard ratio", ""),
-    "cure": Ratio("cure_odds_ratios", "Odds ratio of cure", "Odds ratios of cure"),
+    "random": Ratio(
+        method="random_effects",
+        name="Factor on time",
+        title="Spread between levels, in log time",
+        meaning="Each level of {column} has its own factor on time, so above 1 its events come "
+        "later. A level with few people is drawn towards 1.",
+    ),
+    "hazard": Ratio(
+        method="hazard_ratios",
+        name="Hazard ratio",
+        title="Hazard ratios among the susceptible",
+        meaning="A hazard ratio is the factor by which one unit of a covariate multiplies the "
+        "hazard of those who are not cured. Above 1, the event comes sooner.",
+    ),
+    "cure": Ratio(
+        method="cure_odds_ratios",
+        name="Odds ratio of cure",
+        title="Odds ratios of cure",
+        meaning="These are the factors by which one unit of a covariate multiplies the odds of "
+        "being cured, that is, of never having the event.",
+    ),
     "new_users": Ratio(
-        "new_user_odds_ratios", "Odds ratio of new use", "Odds ratios of being a new user"
+        method="new_user_odds_ratios",
+        name="Odds ratio of new use",
+        title="Odds ratios of being a new user",
+        meaning="These are the factors by which one unit of a covariate multiplies the odds of "
+        "being a new user in the window, and not one who was already under treatment.",
     ),
-    "random": Ratio("random_effects", "Factor on time", "Spread between levels, in log time"),
 }
 
 
@@ -134,9 +170,8 @@ class Effects(Estimate):
     def _effects(self, level: str) -> list[display.Section]:
         tables = {k: labelled(x, self.spec.effect(k)) for k, x in self.ratio_tables().items()}
         return [
-            (title + level, table[_is_sd(table)] if kind == "random" else table)
+            (RATIOS[kind].title + level, table[_is_sd(table)] if kind == "random" else table)
             for kind, table in tables.items()
-            if (title := RATIOS[kind].title)
         ]
 
 

@@ -33,6 +33,7 @@ def test_curves_recover_a_simulated_trial(tmp_path):
     assert fit.hazard_ratios().loc["arm", "estimate"] == pytest.approx(3, rel=0.1)
     assert fit.cure_odds_ratios().loc["arm", "estimate"] == pytest.approx(4, rel=0.15)
     assert fit.cure_probabilities().mean() == pytest.approx(0.35, abs=0.02)
+    assert repr(fit).count("Hazard ratios among the susceptible") == 1
     with pytest.raises(br.DataError, match="hazard_ratios"):
         fit.time_ratios()
     fit.save(tmp_path / "fit.nc")

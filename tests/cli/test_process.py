@@ -62,3 +62,16 @@ def test_a_locked_result_is_refused_before_the_fit(fit, monkeypatch):
     status, _, errors = fit("--overwrite")
     assert status == 2
     assert "summary.csv: In use. If it is open in another program, close it." in errors
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [((), "already exists"), (("--overwrite", "--newdata", "out/time_ratios.csv"), "an input")],
+)
+def test_a_file_named_after_an_effect_is_refused_before_the_fit(fit, monkeypatch, words, said):
+    Path("out").mkdir()
+    Path("out/time_ratios.csv").write_text("arm\na\n")
+    monkeypatch.setattr("bayesresid.methods.estimate", None)
+    status, _, errors = fit("--formula", "arm", *words)
+    assert status == 2
+    assert said in errors
