@@ -137,5 +137,6 @@ def _fit(
             options=(("correction", correction), ("tail", tail)),
             log_likelihood=density.log_likelihood,
             gap=density.gap,
+            smoothed_bootstrap=options.resamples > 0,
         ),
     )

@@ -126,7 +126,7 @@ def resampling(found: Findings) -> Iterator[str]:
             f"resamples of {_units(fit)}{f' ({failed:,} failed and were left out)' * bool(failed)}"
             f"{widened}."
         )
-        if any("smoothed" in note.text for note in fit.record.notes):
+        if fit.record.smoothed_bootstrap:
             yield (
                 "The bootstrap was smoothed, since the ordinary one is not consistent for a "
                 "decreasing density."

@@ -56,6 +56,8 @@ class Record:
 
     resamples: int = 0
     failed_resamples: int = 0
+    #: Whether the resamples were drawn from a smooth estimate, and not from the rows themselves.
+    smoothed_bootstrap: bool = False
     #: The factors that give a survey's frequentist intervals Student's width, by kind of effect.
     widening: tuple[tuple[str, tuple[float, ...]], ...] = ()
     log_likelihood: float | None = None

@@ -65,6 +65,7 @@ def test_a_version_1_file_has_the_record_and_the_tables_of_a_new_fit():
     assert "log_prior" in old["regression"].idata
     assert dict(old["frequentist-stack"].record.options)["folds"] == 5
     assert (old["npmle"].record.resamples, old["groups"].record.by) == (10, ("sex",))
+    assert not old["npmle"].record.smoothed_bootstrap
     assert old["survey-people"].cohort.cluster is None
     table = br.compare({name: old[name] for name in ("stack", "mixture", "groups", "regression")})
     pooled = sum(each.elpd for each in old["groups"].loo().values())
