@@ -71,7 +71,7 @@ class KaplanMeierFit(CheckedResult):
         surviving = np.where(np.isin(table.times, gaps), surviving / 2 + 0.25, surviving)
         variant = _steps(table.times, surviving, self.start, 2 * _tail(table), _end(table))
         draws = None if self.ensemble is None else self.ensemble.map(lambda each: each.lifetime)
-        widening = dict(self.record.widening).get("", (1.0,))[0]
+        widening = self._widening(of_effects=False)
         return _ObservedCurve(self.point.lifetime, draws, widening, self.start, variant, gaps)
 
 

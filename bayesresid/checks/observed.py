@@ -11,6 +11,7 @@ from bayesresid.cohort import Cohort
 from bayesresid.errors import DataError
 from bayesresid.inference.compress import covariate_rows
 from bayesresid.inference.gauss import codes
+from bayesresid.nonparametric.rows import tail_sums
 from bayesresid.observation.factors import Factors
 from bayesresid.observation.likelihood import SurvivalModel
 from bayesresid.observation.spec import ModelSpec
@@ -119,7 +120,7 @@ class Observed:
         leaving = np.where(self.event, self.upper, np.nextafter(self.lower, np.inf))
         still_in = np.bincount(np.searchsorted(edges, leaving), self.weight, len(edges) + 1)
         not_yet = np.bincount(np.searchsorted(edges, self.entry), self.weight, len(edges) + 1)
-        at_risk = np.cumsum((still_in - not_yet)[::-1])[::-1][1:]
+        at_risk = tail_sums(still_in - not_yet)[1:]
         kept = at_risk > 0.02 * at_risk.max()
         # With late entry the first few at risk would swamp the curve, so it starts after them.
         kept &= np.maximum.accumulate(at_risk) >= 0.25 * at_risk.max()

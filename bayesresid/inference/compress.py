@@ -206,7 +206,9 @@ class Compressor:
             own, weight = others[:, panel.members], np.abs(factors.weight[panel.members])
             varies = np.ptp(own, axis=1) > 0
             position = nodes.position[panel.nodes]
-            if len(panel.members) <= max(2 * int(varies.sum()) * (not means_only), 1) * len(position):
+            if len(panel.members) <= max(2 * int(varies.sum()) * (not means_only), 1) * len(
+                position
+            ):
                 continue
             share = weight / max(weight.sum(), 1e-300)
             trend = (own[varies] * share) @ panel.at_members.T

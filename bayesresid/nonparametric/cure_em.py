@@ -143,8 +143,6 @@ def _standardised(
     covariates: ArrayLike | None, name: str, weight: Floats
 ) -> tuple[Floats, Floats, Floats]:
     matrix = np.empty((weight.size, 0)) if covariates is None else np.asarray(covariates, float)
-    if matrix.ndim != 2 or len(matrix) != weight.size or not np.isfinite(matrix).all():
-        raise DataError(f"`{name}` must be a matrix of finite numbers, with a row for each time.")
     share = weight / weight.sum()
     centre = share @ matrix
     scale = np.sqrt(share @ (matrix - centre) ** 2)

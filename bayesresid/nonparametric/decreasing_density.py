@@ -8,14 +8,7 @@ from scipy.linalg import lapack
 from scipy.optimize import isotonic_regression, nnls
 
 from bayesresid.errors import DataError
-from bayesresid.nonparametric.rows import (
-    Floats,
-    Indices,
-    freeze_arrays,
-    non_negative,
-    row_weights,
-    tail_sums,
-)
+from bayesresid.nonparametric.rows import Floats, Indices, freeze_arrays, row_weights, tail_sums
 from bayesresid.nonparametric.uniform_mixture import MixtureRows
 
 # A Newton step is cubic in the atoms. A sample of n has about n^(1/3) of them, but a table of
@@ -108,9 +101,7 @@ def decreasing_density(
 
 
 def _checked_rows(lower: ArrayLike, upper: ArrayLike, weight: ArrayLike | None) -> MixtureRows:
-    lower, upper = non_negative(lower, "lower"), np.asarray(upper, dtype=float)
-    if upper.shape != lower.shape or not (upper >= lower).all():
-        raise DataError("Give each row an `upper` of at least its `lower`, or inf if censored.")
+    lower, upper = np.asarray(lower, dtype=float), np.asarray(upper, dtype=float)
     weight = row_weights(weight, lower.size)
     kept = weight > 0
     if not upper[kept].all():

@@ -7,13 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesresid.errors import DataError
-from bayesresid.nonparametric.rows import (
-    Floats,
-    censored_rows,
-    freeze_arrays,
-    non_negative,
-    tail_sums,
-)
+from bayesresid.nonparametric.rows import Floats, censored_rows, freeze_arrays, tail_sums
 
 type Side = Literal["left", "right"]
 
@@ -87,7 +81,7 @@ def product_limit(
     [2.0, 2.0]
     """
     time, event, weight = censored_rows(time, event, weight)
-    entry = np.zeros(time.size) if entry is None else non_negative(entry, "entry", time.size)
+    entry = np.zeros(time.size) if entry is None else np.asarray(entry, dtype=float)
     kept = (weight > 0) & ((time > entry) | (entry == 0))
     if not kept.any():
         raise DataError("Nobody is at risk at any time. Each time must come after its entry.")

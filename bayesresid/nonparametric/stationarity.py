@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr, xlogy
 
 from bayesresid.nonparametric.product_limit import ProductLimit, product_limit
-from bayesresid.nonparametric.rows import Floats, Indices, censored_rows, non_negative
+from bayesresid.nonparametric.rows import Floats, Indices, censored_rows
 
 _MAX_BINS = 24
 _EVENTS_PER_BIN = 5
@@ -62,7 +62,7 @@ def backward_forward_test(
     True
     """
     time, event, weight = censored_rows(time, event, weight)
-    backward = non_negative(backward, "backward", time.size)
+    backward = np.asarray(backward, dtype=float)
     grid, index = np.unique(np.concatenate((backward, time)), return_inverse=True)
     at_backward, at_forward = np.split(index, 2)
     past = product_limit(backward, np.ones(time.size), weight)

@@ -13,12 +13,13 @@ from bayesresid.cohort.labels import positions_of
 from bayesresid.errors import DataError
 from bayesresid.families import Lifetime
 from bayesresid.inference.nuts import Diagnostics
+from bayesresid.nonparametric.rows import freeze_arrays
 from bayesresid.observation.likelihood import SurvivalModel
 from bayesresid.observation.spec import ModelSpec
 from bayesresid.results.arguments import as_profiles, everyone_with
 from bayesresid.results.curves import Curve, Values
 from bayesresid.results.ensemble import Ensemble
-from bayesresid.results.frozen import Frozen, lock
+from bayesresid.results.frozen import Frozen
 from bayesresid.results.population import Population, Predictors, at_rows, for_profile
 from bayesresid.results.record import Record
 
@@ -44,7 +45,7 @@ class Estimate:
     def __post_init__(self) -> None:
         for name in ("tables", "components"):
             object.__setattr__(self, name, Frozen(getattr(self, name)))
-        lock([self.spec.effects, self.point, self.ensemble])
+        freeze_arrays([self.spec.effects, self.point, self.ensemble], Lifetime)
 
     def __reduce__(self) -> Any:
         return partial(

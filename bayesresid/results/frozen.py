@@ -1,13 +1,11 @@
-"""Mappings and arrays that a result can hand out without being changed through them."""
+"""A mapping that a result can hand out without being changed through it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import is_dataclass
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
-from bayesresid.families import Lifetime
+from bayesresid.nonparametric.rows import freeze_arrays
 
 
 class Frozen[Value](Mapping[str, Value]):
@@ -15,7 +13,8 @@ class Frozen[Value](Mapping[str, Value]):
 
     def __init__(self, items: Mapping[str, Value]) -> None:
         self._items: dict[str, Any] = dict(items)
-        lock([each for each in self._items.values() if isinstance(each, xr.Dataset)])
+        tables = [each for each in self._items.values() if isinstance(each, xr.Dataset)]
+        freeze_arrays([each.data for table in tables for each in table.variables.values()])
 
     def __reduce__(self) -> Any:
         # Unpickled arrays can be written to, so they go through the constructor.
@@ -33,18 +32,3 @@ class Frozen[Value](Mapping[str, Value]):
 
     def __repr__(self) -> str:
         return repr(self._items)
-
-
-def lock(value: Any) -> None:
-    """Make every array read-only, in sequences, mappings, datasets, dataclasses and lifetimes."""
-    if isinstance(value, np.ndarray):
-        value.flags.writeable = False
-    elif isinstance(value, xr.Dataset):
-        lock([each.data for each in value.variables.values()])
-    elif isinstance(value, Mapping):
-        lock(list(value.values()))
-    elif isinstance(value, list | tuple):
-        for each in value:
-            lock(each)
-    elif is_dataclass(value) or isinstance(value, Lifetime):
-        lock(vars(value))

@@ -11,7 +11,7 @@ import xarray as xr
 
 from bayesresid.cohort import Cohort
 from bayesresid.cohort.labels import several
-from bayesresid.errors import DataError
+from bayesresid.errors import DataError, error_prefix
 from bayesresid.inference.nuts import Diagnostics
 from bayesresid.observation.effects import Regression
 from bayesresid.observation.spec import ModelSpec, require_cohort
@@ -237,10 +237,8 @@ def fit_groups[Fit: Result](
     groups, named = members(require_cohort(cohort), columns), " and ".join(map(repr, columns))
 
     def in_group[Found](group: str, work: Callable[..., Found], *arguments: Any) -> Found:
-        try:
+        with error_prefix(f"In the group {group!r} of {named}"):
             return work(*arguments)
-        except DataError as error:
-            raise DataError(f"In the group {group!r} of {named}: {error}") from None
 
     for group, rows in groups.items():
         if not cohort.event[rows].any():

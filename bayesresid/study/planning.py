@@ -31,7 +31,7 @@ _SHORT_CHAINS = Estimator("stack", {"chains": 2, "draws": 400, "tune": 100})
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Plan:
+class Plan(display.Printed):
     """The expected width of the median's 95% interval, for each design, follow-up and size.
 
     `table` has a row for each. `events` is the expected number, `width` is in the unit of time,
@@ -62,7 +62,7 @@ class Plan:
         ax.legend(frameon=False, fontsize="small")
         return ax
 
-    def _sections(self) -> list[display.Section]:
+    def sections(self) -> list[display.Section]:
         table, unit = self.table, f" {self.unit}" if self.unit else ""
         shown = pd.DataFrame(
             {
@@ -79,12 +79,6 @@ class Plan:
             f"{self.random_seed}. A real cohort's interval may be wider or narrower."
         )
         return [(title, shown), source]
-
-    def __repr__(self) -> str:
-        return display.as_text(self._sections())
-
-    def _repr_html_(self) -> str:
-        return display.as_html(self._sections())
 
 
 def plan(

@@ -22,7 +22,7 @@ _PRINTED = (
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class StudyResult:
+class StudyResult(display.Printed):
     """The finished replicates of a study. Each table is a new data frame, and a CSV file."""
 
     study: Study
@@ -98,9 +98,3 @@ class StudyResult:
             title = "DISSE over that of the better reference, with its Monte Carlo error"
             found.append((title, ratios.set_index(tables.CELL)[["ratio", "mcse"]]))
         return found
-
-    def __repr__(self) -> str:
-        return display.as_text(self.sections())
-
-    def _repr_html_(self) -> str:
-        return display.as_html(self.sections())

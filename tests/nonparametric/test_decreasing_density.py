@@ -137,7 +137,7 @@ def test_judges(real_data):
 
 @pytest.mark.parametrize(
     ("lower", "upper", "penalty", "cause"),
-    [([0], [0], 0, "unbounded"), ([2], [1], 0, "at least"), ([1], [1], -1, "penalty")],
+    [([0], [0], 0, "unbounded"), ([1], [1], -1, "penalty")],
 )
 def test_bad_input_is_refused(lower, upper, penalty, cause):
     with pytest.raises(DataError, match=cause):

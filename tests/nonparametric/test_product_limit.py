@@ -54,12 +54,10 @@ def test_the_table_is_read_only(rows):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (([1, np.nan], [1, 1]), "missing"),
-        (([1, 2], [1, 2]), "other than 0 and 1"),
-        (([1, 2], [1]), "one value for each row"),
+        (([1, 2], [1, 1], [1, np.inf]), "infinite"),
         (([1, 2], [1, 1], [0, 0]), "Every weight is zero"),
     ],
 )
-def test_bad_rows_are_refused(arguments, cause):
+def test_bad_weights_are_refused(arguments, cause):
     with pytest.raises(DataError, match=cause):
         product_limit(*arguments)
