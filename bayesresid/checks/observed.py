@@ -9,8 +9,8 @@ import numpy as np
 from bayesresid.checks.fitted import CHECK_NODES
 from bayesresid.cohort import Cohort
 from bayesresid.errors import DataError
-from bayesresid.inference.compress import covariate_rows
 from bayesresid.inference.gauss import codes
+from bayesresid.inference.merging import covariate_rows
 from bayesresid.nonparametric.rows import tail_sums
 from bayesresid.observation.factors import Factors
 from bayesresid.observation.likelihood import SurvivalModel

@@ -47,9 +47,9 @@ def prior_influence(result: Result) -> Finding:
 
     moves = np.expm1(shift[0]) * left / (result.start + left)
     found = (
-        f"Doubling the prior's weight would move the median by {moves:+.1%} "
+        f"Doubling the prior's weight would move the median by {moves:+z.1%} "
         f"({abs(shift[0]) / sd[0]:.2f} of its standard deviation), change the width of its "
-        f"interval by {2 ** (-share / 2) - 1:+.0%}, and move the curve by up to "
+        f"interval by {2 ** (-share / 2) - 1:+z.0%}, and move the curve by up to "
         f"{100 * np.abs(shift[1:]).max():.1f} percentage points."
     )
     moved = (np.abs(shift) > _LARGEST_SHIFT * sd) & np.r_[True, np.abs(shift[1:]) > _NOTABLE_MOVE]

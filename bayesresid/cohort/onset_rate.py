@@ -99,6 +99,17 @@ class OnsetRate:
             early = -np.expm1(-self.growth * within) / self.growth if self.growth else within
         return early + (before - within) * self.rate(within)
 
+    def over_units(self, middle: Floats, width: Floats) -> tuple[Floats, np.ndarray]:
+        """The mean rate over each unit of time, and whether the counts change within it."""
+        if not self.ends:
+            half = self.growth * width / 2
+            gain = np.divide(np.sinh(half), half, np.ones(len(half)), where=half != 0)
+            return self.rate(middle) * gain, np.zeros(len(middle), bool)
+        start, stop = middle - width / 2, middle + width / 2
+        onsets, changes = self.cumulative(stop) - self.cumulative(start), self.ends[:-1]
+        uneven = np.searchsorted(changes, start, "right") < np.searchsorted(changes, stop)
+        return np.divide(onsets, width, self.rate(middle), where=uneven), uneven & (onsets > 0)
+
     def describe(self, unit: str | None) -> str:
         if self.ends:
             return f"Onsets followed the counts given for {len(self.ends):,} periods before entry."

@@ -118,4 +118,5 @@ class Sampler:
         unmoved = points is posterior.trace.points
         draws = posterior.draws if unmoved else model.at(points)
         reported = SurvivalModel(draws.lifetime.relabelled(), {**draws.effects, **growth})
-        return reported, posterior.log_prior if unmoved else model.log_prior(points)
+        log_prior = posterior.log_prior if unmoved else model.log_prior(points)
+        return reported, log_prior - model.log_latent(points)

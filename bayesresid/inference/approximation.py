@@ -16,9 +16,11 @@ from bayesresid.numerics.differences import average_slopes
 _AIM = 0.6
 #: Draws can be reweighted well from a likelihood whose error has an sd below this.
 _CLOSE = 0.35
+#: Above this, the sampler has found a peak that only the compression has.
 _LOST = 2.0
-PROBES = 32
-_STEPS_A_DRAW = 30
+_PROBES = 32
+#: NUTS spends about this many times as long on a term as reweighting does, reruns included.
+_SAMPLING_COST = 30
 #: Probes go no further than this sd in any coordinate, since the normal approximation fails there.
 _REACH = 0.7
 
@@ -40,7 +42,7 @@ class Surroundings:
 
     @property
     def probes(self) -> np.ndarray:
-        steps = np.random.default_rng(0).standard_normal((PROBES // 2, len(self.axes))) @ self.axes
+        steps = np.random.default_rng(0).standard_normal((_PROBES // 2, len(self.axes))) @ self.axes
         return np.clip(self.point + np.r_[steps, -steps], *self.bounds)
 
 
@@ -111,12 +113,12 @@ class Approximation:
         if self.reference is None or not data.is_rough:
             return False
         own, fine = (len(each.factors.terms.term) for each in (self.model, self.reference))
-        return own * _STEPS_A_DRAW > fine
+        return own * _SAMPLING_COST > fine
 
 
 def probes_of(draws: np.ndarray) -> np.ndarray:
     """Those at which compression is judged."""
-    return draws[:: max(1, len(draws) // PROBES)]
+    return draws[:: max(1, len(draws) // _PROBES)]
 
 
 def find_mode(
@@ -135,8 +137,8 @@ def find_mode(
     """
     low, high = model.box[1:]
 
-    def climb(model: CohortModel, *starts: np.ndarray) -> Mode:
-        density = model.density(prior_power)
+    def climb(model: CohortModel, *starts: np.ndarray, power: float = prior_power) -> Mode:
+        density = model.density(power)
         modes = [maximise(density, np.array([each, low, high]), tolerance) for each in starts]
         best = max(modes, key=lambda mode: mode.value)
         if not np.isfinite(best.value):
@@ -150,7 +152,7 @@ def find_mode(
     starts, knots = starts or (model.box[0],), model.lifetime_prior.knots
     # Far from the mode, compressed factors can have peaks of their own. Real rows have none.
     if (pilot := data.pilot()) is not None:
-        starts = tuple(climb(model.on(pilot), each).point for each in starts)
+        starts = tuple(climb(model.on(pilot), each, power=1.0).point for each in starts)
     first_level = max(level, 1 if model.factors.covariates else 2)
     first = model.on(data.at_level(first_level, knots, model.at(starts[0][None])))
     mode, climbs, lowest = climb(first, *starts), 0, level

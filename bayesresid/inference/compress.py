@@ -1,20 +1,11 @@
-"""A few weighted factors whose likelihood is almost that of many.
+"""A ladder of ever finer compressions of a cohort's factors, which ends in the rows themselves."""
 
-Factors of one kind differ in their time, and perhaps in their covariates and the width of their
-interval. Their logs are smooth in all of those. So Gauss rules sum them along log t − xβ, and at
-each node a few points carry the mean, covariance and skewness of the rest.
-"""
-
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import qr
 
-from bayesresid.inference.cubature import cubature
-from bayesresid.inference.gauss import Line, Nodes, codes
-from bayesresid.observation.effects import Target
+from bayesresid.inference.gauss import codes
+from bayesresid.inference.merging import Merger, covariate_rows
 from bayesresid.observation.factors import Factors
 from bayesresid.observation.jumps import EXACT
 from bayesresid.observation.likelihood import SurvivalModel
@@ -23,103 +14,57 @@ from bayesresid.observation.likelihood import SurvivalModel
 #: off by more than this many of its sds. The second is for factors that differ in more than their
 #: time, whose error fades slowly.
 TOLERANCE, _ROUGH_TOLERANCE = 0.01, 0.05
-#: Up to this many patterns for each covariate get nodes of their own, and twice as many a level.
-_PATTERNS = 4
 _FEW_PATTERNS = 100
 _PILOT_ROWS = 500
-_ONSET_NODES = 10.7
-_BLUR = 1.0
-#: In log time, and in units of 1/√n: the ends of the reference's panels about each knot.
-_BESIDE_KNOTS = np.array([-5, -1.5, 0, 1.5, 5])
-#: Rows with more leverage than this stay as they are.
-_LEVERAGE = 0.01
 #: Up to this many factors with covariates are their own reference.
 _OWN_REFERENCE = 30_000
-#: Intervals narrower than this, in log log time, act like densities.
-_NARROW = -3.0
-
-
-@dataclass(frozen=True)
-class Coordinates:
-    """Where factors lie: their `position` in log time, and the log of their width in log time."""
-
-    kind: np.ndarray
-    position: np.ndarray
-    breadth: np.ndarray
-
-    @classmethod
-    def of(cls, factors: Factors) -> Self:
-        lower, upper = factors.lower, factors.upper
-        from_zero, open_ended, exact = lower == 0, upper == np.inf, lower == upper
-        interval = np.flatnonzero(~(from_zero | open_ended | exact))
-        position = np.log(np.where(from_zero, np.where(open_ended, 1.0, upper), lower))
-        breadth = np.zeros(len(factors))
-        breadth[interval] = np.log(np.log(upper[interval] / lower[interval]))
-        position[interval] += np.exp(breadth[interval]) / 2
-        form = from_zero + np.int8(2) * open_ended + np.int8(4) * exact + np.int8(8) * factors.law
-        return cls(codes(form, factors.weight < 0, factors.onset_width), position, breadth)
-
-
-def placed(like: Factors, position: np.ndarray, breadth: np.ndarray, weight: np.ndarray) -> Factors:
-    """Factors of these kinds at other coordinates."""
-    from_zero, open_ended = like.lower == 0, like.upper == np.inf
-    half = np.where(from_zero | open_ended | (like.lower == like.upper), 0, np.exp(breadth) / 2)
-    lower = np.where(from_zero, 0.0, np.exp(position - half))
-    upper = np.where(open_ended, np.inf, np.exp(position + half))
-    return replace(like, lower=lower, upper=upper, weight=weight)
-
-
-def covariate_rows(factors: Factors) -> list[np.ndarray]:
-    return [row for each in factors.covariates.values() for row in np.atleast_2d(each)]
+#: Beyond that, the reference's panels end this far from each knot, in log time, over √n.
+_BESIDE_KNOTS = np.array([-5, -1.5, 0, 1.5, 5])
 
 
 class Compressor:
-    """Merges equal factors once, and then gives fewer at any level of detail.
-
-    The levels end in the distinct factors themselves, which is all that it gives if not `enabled`.
-    """
+    """Gives factors at any level of detail, or only the distinct ones if it is not `enabled`."""
 
     def __init__(self, factors: Factors, enabled: bool = True) -> None:
-        self._rows = factors
+        self.enabled, self._rows = enabled, factors
         factors, self._normaliser = _without_shared_normaliser(factors)
-        self.enabled, at = enabled, Coordinates.of(factors)
-        kind = codes(at.kind, at.breadth, *covariate_rows(factors))
-        line = Line(at.position, factors.weight, kind)
-        first, self._line = line.first, line.of_distinct()
-        self._merged = replace(factors[first], weight=line.weight)
-        self.distinct = self._normalised(self._merged)
-        self._at = Coordinates(at.kind[first], at.position[first], at.breadth[first])
-        self._varied = bool(factors.covariates) or len(np.unique(self._at.breadth)) > 200
+        self._merger = Merger(factors)
+        self.distinct = self._normalised(self._merger.distinct)
+        self._has_rate = factors.setting.onset_rate is not None
+        #: Whether the error fades slowly with the level.
+        self.is_rough = self._merger.varied or self._has_rate
+        self.tolerance = _ROUGH_TOLERANCE if self.is_rough else TOLERANCE
         self._made: dict[tuple[int, tuple[float, ...]], Factors] = {}
-
-    def at_level(self, level: int, knots: tuple[float, ...], near: SurvivalModel) -> Factors:
-        """Each level doubles the panels. With covariates, they suit models `near` this one."""
-        if not self.enabled:
-            return self.distinct
-        # Across knots, the integrals over the onset are what limits the accuracy.
-        slower = knots and self.distinct.setting.onset_rate is not None and not self._varied
-        own = min(level, level // 2) if slower else level
-        if self.distinct.covariates or (own, knots) not in self._made:
-            self._made[own, knots] = self._normalised(self._compressed(own, knots, near, blur=True))
-        return self._with_nodes(self._made[own, knots], level)
-
-    def reference(self, level: int, knots: tuple[float, ...], near: SurvivalModel) -> Factors:
-        """Factors so much finer than this level's that they show its error."""
-        if self._varied and len(self.distinct) <= _OWN_REFERENCE:
-            return self._with_nodes(self.distinct, level + 4)
-        if knots and self.distinct.covariates:
-            # Covariates move some rows across the knots, and only nodes as close to them see that.
-            reach = _BESIDE_KNOTS / np.sqrt(self._merged.weight.clip(0).sum())
-            beside = tuple(np.outer(knots, np.exp(reach)).ravel())
-            finer = self._normalised(self._compressed(max(level, 0) + 1, beside, near, blur=False))
-            return self._with_nodes(finer, level + 4)
-        return self._with_nodes(self.at_level(max(level, 0) + 2, knots, near), level + 4)
 
     def lowest_level(self, knots: tuple[float, ...]) -> int:
         """Below 0 where each node costs many terms, or each of many centres has its own."""
         if any(each.ndim == 1 for each in self.distinct.covariates.values()):
             return -1 if knots else -2
-        return -1 if self.distinct.setting.onset_rate is not None else 0
+        return -1 if self._has_rate else 0
+
+    def at_level(self, level: int, knots: tuple[float, ...], near: SurvivalModel) -> Factors:
+        """With covariates, they suit models `near` this one."""
+        if not self.enabled:
+            return self.distinct
+        # Across knots, the integrals over the onset are what limits the accuracy.
+        own = level // 2 if knots and self._has_rate and not self._merger.varied else level
+        if self.distinct.covariates or (own, knots) not in self._made:
+            merged = self._merger.merged(own, knots, near, blur=0.7 ** max(level, 0))
+            self._made[own, knots] = self._normalised(merged)
+        return self._with_nodes(self._made[own, knots], level)
+
+    def reference(self, level: int, knots: tuple[float, ...], near: SurvivalModel) -> Factors:
+        """Factors so much finer than this level's that they show its error."""
+        if self._merger.varied and len(self.distinct) <= _OWN_REFERENCE:
+            finer = self.distinct
+        elif knots and self.distinct.covariates and self.distinct.holds_density.any():
+            # Covariates move some rows across the knots, and only nodes as close to them see that.
+            reach = _BESIDE_KNOTS / np.sqrt(self.distinct.weight.clip(0).sum())
+            beside = tuple(np.outer(knots, np.exp(reach)).ravel())
+            finer = self._normalised(self._merger.merged(max(level, 0) + 1, beside, near))
+        else:
+            finer = self.at_level(max(level, 0) + 2, knots, near)
+        return self._with_nodes(finer, level + 4)
 
     def pilot(self) -> Factors | None:
         """A sample of the rows, from which to find the effects roughly, if they have any."""
@@ -128,14 +73,6 @@ class Compressor:
             return None
         rows = np.random.default_rng(0).choice(count, min(count, _PILOT_ROWS), replace=False)
         return self._with_nodes(self._rows[np.r_[rows, count + rows]], 0)
-
-    @property
-    def is_rough(self) -> bool:
-        return self._varied or self.distinct.setting.onset_rate is not None
-
-    @property
-    def tolerance(self) -> float:
-        return _ROUGH_TOLERANCE if self.is_rough else TOLERANCE
 
     def is_exact(self, factors: Factors) -> bool:
         return len(factors) == len(self.distinct) and factors.setting.nodes == EXACT
@@ -148,109 +85,9 @@ class Compressor:
 
     def _with_nodes(self, factors: Factors, level: int) -> Factors:
         """Integrals over the onset grow finer with the level too."""
-        if factors.setting.onset_rate is None:
+        if not self._has_rate:
             return factors
-        return factors.within(nodes=min(int(_ONSET_NODES * 1.5**level), EXACT))
-
-    def _compressed(self, level: int, knots: tuple[float, ...], near: SurvivalModel, blur: bool) -> Factors:
-        factors, at = self._merged, self._at
-        if level < 0:
-            panels, order, breaks = (4 if knots else 1) << level + 2, 3, np.zeros(0)
-        else:
-            panels, order, breaks = 2 << level, (2 if knots else 4) + min(level, 2), np.log(knots)
-        # With late entry, the longest time must stay, or a steep hazard could gain without limit.
-        rule = panels, order, breaks, (0, 1)
-        if not self._varied:
-            nodes = self._line.nodes(*rule)
-            return placed(factors[nodes.like], nodes.position, at.breadth[nodes.like], nodes.weight)
-
-        columns, patterned = self._columns[0], self._patterned
-        by_pattern = patterned.max() / (at.kind.max() + 1.0) < _PATTERNS * len(columns) * 2**level
-        width = 1.2 * 0.6**level
-        cells = [patterned if by_pattern else at.kind, np.maximum(at.breadth, _NARROW) // width]
-        cells += [each for each in factors.covariates.values() if each.ndim == 1]
-        for target, factor in ((Target.SHAPE, 1.0), (Target.BACKGROUND, 2.0)):
-            if (predictor := near.predictor(target, factors.covariates)) is not None:
-                cells.append(np.round(predictor[0] / (factor * width)))
-        if len(columns) and not by_pattern:
-            cells.append(np.arange(1, len(factors) + 1) * (self._leverage > _LEVERAGE))
-        line = Line(at.position - _stretch(near, factors), factors.weight, codes(*cells))
-        kept, merged = self._with_moments(line.nodes(*rule), near, by_pattern)
-        if len(kept) + len(merged) >= 0.6 * len(factors):
-            return factors
-        if blur and knots and factors.covariates:
-            merged = _blurred(merged, np.log(knots), _stretch(near, merged), _BLUR * 0.7**max(level, 0))
-        return kept + merged
-
-    @cached_property
-    def _patterned(self) -> np.ndarray:
-        return codes(self._at.kind, *self._columns[0])
-
-    @cached_property
-    def _columns(self) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        """Independent covariates, and the affine map from them to each effect's predictors."""
-        matrices = {n: each for n, each in self._merged.covariates.items() if each.ndim == 2}
-        stacked = np.vstack([np.ones((1, len(self._merged))), *matrices.values()])
-        gram = stacked @ stacked.T
-        gram[0] *= 1e3  # so that the constant is chosen first
-        gram[:, 0] *= 1e3
-        triangle, order = qr(gram, mode="r", pivoting=True)
-        sizes = np.abs(np.diag(triangle))
-        chosen = np.r_[0, [k for k in order[sizes > 1e-8 * len(self._merged)] if k]].astype(int)
-        basis = stacked[chosen]
-        maps = {n: np.linalg.solve(basis @ basis.T, basis @ x.T).T for n, x in matrices.items()}
-        return basis[1:], maps
-
-    @cached_property
-    def _leverage(self) -> np.ndarray:
-        """The share of the information on its own linear predictor that each row holds."""
-        columns, weight = self._columns[0], np.abs(self._merged.weight)
-        precision = np.linalg.inv((columns * self._merged.weight.clip(0)) @ columns.T)
-        return weight * ((precision @ columns) * columns).sum(0)
-
-    def _with_moments(self, nodes: Nodes, near: SurvivalModel, by_pattern: bool) -> tuple[Factors, Factors]:
-        """The factors that stay as they are, and those that stand for the rest."""
-        factors, (columns, maps) = self._merged, self._columns
-        others = np.r_[self._at.breadth[None], columns]
-        kept, made = np.ones(len(factors), bool), []
-        # Factors that differ in something else can share a position, so only panels are merged.
-        for panel in nodes.panels():
-            own, weight = others[:, panel.members], np.abs(factors.weight[panel.members])
-            varies = np.ptp(own, axis=1) > 0
-            position = nodes.position[panel.nodes]
-            if len(panel.members) <= max(2 * int(varies.sum()), 1) * len(position):
-                continue
-            share = weight / max(weight.sum(), 1e-300)
-            trend = (own[varies] * share) @ panel.at_members.T
-            offsets, shares = cubature(own[varies] - trend @ panel.at_members, share)
-            points = np.repeat(own[:, :1], len(position) * len(shares), 1)
-            about = (trend @ panel.at_nodes)[..., None] + offsets[:, None]
-            points[varies] = about.reshape(-1, points.shape[1])
-            like = np.full(points.shape[1], panel.members[0])
-            masses = np.outer(nodes.weight[panel.nodes], shares).ravel()
-            made.append((like, np.repeat(position, len(shares)), masses, points))
-            kept[panel.members] = False
-        if not made:
-            return factors, factors[:0]
-        like, position, weight, points = (np.hstack(each) for each in zip(*made, strict=True))
-        new, basis = factors[like], np.r_[np.ones((1, len(like))), points[1:]]
-        if not by_pattern:
-            new = replace(
-                new, covariates={**new.covariates, **{n: m @ basis for n, m in maps.items()}}
-            )
-        return factors[kept], placed(new, position + _stretch(near, new), points[0], weight)
-
-
-def _blurred(nodes: Factors, knots: np.ndarray, stretch: np.ndarray | float, share: float) -> Factors:
-    """Each density becomes an interval, this share of the way from one knot to the next.
-
-    A density has a kink at each knot. Over many rows those average out, but not at a heavy node.
-    """
-    exact = (nodes.lower == nodes.upper) & np.isin(nodes.law, (0, 3))
-    position = np.log(nodes.lower, np.zeros(len(nodes)), where=exact) - stretch
-    gaps = np.interp(position, (knots[1:] + knots[:-1]) / 2, np.diff(knots))
-    factor = np.exp(exact * share * gaps / 2)
-    return replace(nodes, lower=nodes.lower / factor, upper=nodes.upper * factor)
+        return factors.within(nodes=min(int(10.7 * 1.5**level), EXACT))
 
 
 def _without_shared_normaliser(factors: Factors) -> tuple[Factors, Factors | None]:
@@ -267,8 +104,3 @@ def _without_shared_normaliser(factors: Factors) -> tuple[Factors, Factors | Non
         return factors, None
     patterns = codes(*covariate_rows(seen[:2000])).max() + 1
     return (seen, sampled[:1]) if patterns > _FEW_PATTERNS else (factors, None)
-
-
-def _stretch(model: SurvivalModel, factors: Factors) -> np.ndarray | float:
-    stretch = model.predictor(Target.TIME, factors.covariates)
-    return 0.0 if stretch is None else stretch[0]

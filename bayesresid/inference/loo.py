@@ -12,8 +12,8 @@ from scipy.special import expit
 
 from bayesresid.cohort import Cohort
 from bayesresid.inference import nuts
-from bayesresid.inference.compress import Coordinates, covariate_rows, placed
 from bayesresid.inference.gauss import Line, Nodes, codes
+from bayesresid.inference.merging import Coordinates, covariate_rows, placed
 from bayesresid.inference.posterior import Posterior
 from bayesresid.inference.psis import good_k, psis_loo
 from bayesresid.numerics.blocks import blocks_of
@@ -113,7 +113,9 @@ def importance_loo(
 ) -> Loo:
     """PSIS on `log_likelihood(draws, units)`, whose sum over the units at each draw is `totals`."""
     if len(counts) <= _MOST_SMOOTHED:
-        thinned = slice(0, len(totals), max(1, len(totals) // min(_BUDGET // len(counts), most_draws)))
+        thinned = slice(
+            0, len(totals), max(1, len(totals) // min(_BUDGET // len(counts), most_draws))
+        )
         values = log_likelihood(thinned, slice(None))
         elpd, pareto_k, in_sample = psis_loo(values)
         return Loo(elpd, pareto_k, in_sample, len(values))

@@ -1,11 +1,10 @@
 """A cohort model's posterior, by NUTS."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import softmax
 
 from bayesresid.inference import nuts
 from bayesresid.inference.approximation import Approximation, find_mode, probes_of
@@ -13,14 +12,13 @@ from bayesresid.inference.compiled import LogDensity
 from bayesresid.inference.compress import Compressor
 from bayesresid.inference.models.cohort import CohortModel
 from bayesresid.inference.newton import maximise, whitening
+from bayesresid.inference.reweighting import reweighted
 from bayesresid.observation.factors import Factors
 from bayesresid.observation.likelihood import SurvivalModel
 
 _MANY_TERMS = 1000
 #: No prior is wider than this in the sampled coordinates, unless a user makes it so.
 _WIDEST = 2.0
-#: Reweighting may lose no more than this share of the draws' worth.
-_MOST_LOST = 0.5
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class Posterior:
         """The whitened density of slightly different factors, compressed alike if they are many."""
         mode, model = self.whitened.origin, self.approximation.model.on(factors)
         if len(factors.terms.term) > _MANY_TERMS and self.approximation.reference is not None:
-            around, level = self.approximation.around, self.approximation.level
+            around, level = self.approximation.around, max(self.approximation.level, 0)
             model = Approximation.near(around, model, Compressor(factors), level).model
         return model.density().rebased(mode, self.whitened.basis)
 
@@ -75,19 +73,18 @@ def sample_posterior(
     options = options.more_cautious(model.caution)
     level = model.lifetime_prior.first_level or data.lowest_level(model.lifetime_prior.knots)
     approximation, mode = find_mode(model, data, level=level, reweighted=True)
-    basis = whitening(mode.information, model.free, _WIDEST)
+    basis, watched = whitening(mode.information, model.free, _WIDEST), watcher(model)
     while True:
         whitened = approximation.model.density().rebased(mode.point, basis)
-        trace = nuts.sample(
-            whitened, options, rng, watcher(model), report, is_lost=approximation.fails_at
-        )
+        trace = nuts.sample(whitened, options, rng, watched, report, is_lost=approximation.fails_at)
         error = approximation.error(probes := probes_of(trace.points))
         if error < data.tolerance:
             return Posterior(approximation, whitened, trace, error)
         lost = approximation.fails_at(probes)
-        reweight = not lost and approximation.is_worth_reweighting(data)
-        if reweight and (exact := _reweighted(trace, approximation, options, rng)):
-            return Posterior(approximation, whitened, exact, 0.0)
+        if not lost and approximation.is_worth_reweighting(data):
+            log_ratios = approximation.log_ratios(trace.points, options.cores)
+            if exact := reweighted(trace, log_ratios, options, watched, rng):
+                return Posterior(approximation, whitened, exact, 0.0)
         # Draws that ran off to a peak of the compression's own say nothing of a finer one.
         probes = approximation.around.probes if lost else probes
         while True:
@@ -95,32 +92,6 @@ def sample_posterior(
             approximation = Approximation.near(approximation.around, model, data, level)
             if approximation.error(probes) < approximation.aim(data, reweighted=True):
                 break
-
-
-def _reweighted(
-    trace: nuts.Trace,
-    approximation: Approximation,
-    options: nuts.Sampling,
-    rng: np.random.Generator,
-) -> nuts.Trace | None:
-    """Draws of the reference's posterior, by importance resampling, unless too few would count.
-
-    The resampling is systematic and keeps each chain's order, so R-hat and the ESS still hold.
-    """
-    log_ratios = approximation.log_ratios(trace.points, options.cores).reshape(options.chains, -1)
-    weights = softmax(log_ratios, axis=1)
-    if (weights**2).sum(1).mean() * options.draws * (1 - _MOST_LOST) > 1:
-        return None
-    marks = (np.arange(options.total) + rng.random()) / options.draws
-    chosen = np.searchsorted(np.cumsum(weights), marks).clip(max=options.total - 1)
-    points = trace.points[chosen]
-    r_hat, ess = nuts.convergence(watcher(approximation.model)(points), options)
-    before = trace.diagnostics
-    if options.has_mixed(before.r_hat, before.ess) and not options.has_mixed(r_hat, ess):
-        return None
-    statistics = trace.statistics | {"lp": trace.statistics["lp"] + log_ratios}
-    statistics = {k: v.ravel()[chosen].reshape(v.shape) for k, v in statistics.items()}
-    return nuts.Trace(points, statistics, replace(before, r_hat=r_hat, ess=ess))
 
 
 def watcher(model: CohortModel) -> Callable[[np.ndarray], np.ndarray]:

@@ -36,7 +36,8 @@ def average_slopes(
     They are fitted to its gradient at opposite points on turned axes, at the normal's usual radius.
     """
     size, rng = len(spread), np.random.default_rng(0)
-    turns = np.vstack(np.linalg.qr(rng.standard_normal((1 + _LEAST_AXES // size, size, size)))[0])
+    turns = np.linalg.qr(rng.standard_normal((1 + _LEAST_AXES // size, size, size))).Q
+    turns = turns.reshape(-1, size)
     points = np.clip(point + np.sqrt(size) * np.r_[turns, -turns] @ spread, *bounds)
     inverse = np.linalg.pinv(spread)
     design = np.c_[np.ones(len(points)), (points - point) @ inverse]

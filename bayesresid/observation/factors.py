@@ -13,7 +13,7 @@ from bayesresid.families.lifetime import AREA, DENSITY, SURVIVAL
 from bayesresid.numerics.arrays import Array, log
 from bayesresid.observation.jumps import EXACT, jumps_after, jumps_from_entry
 
-_ARRAYS = ("law", "lower", "upper", "onset_width", "weight")
+_ARRAYS = ("law", "lower", "upper", "onset_width", "onset_middle", "weight")
 
 
 def _unit_rule(nodes: int, power: int) -> tuple[np.ndarray, np.ndarray]:
@@ -106,6 +106,8 @@ class Factors:
     upper: np.ndarray
     #: Both ends move together over this width, where the onset is known only to a unit.
     onset_width: np.ndarray
+    #: The middle of that unit, if the counts of onsets change within it, and otherwise 0.
+    onset_middle: np.ndarray
     weight: np.ndarray
     covariates: Mapping[str, np.ndarray] = field(default_factory=dict)
     setting: Setting = Setting()
@@ -125,6 +127,11 @@ class Factors:
 
     def within(self, **setting: Any) -> Self:
         return replace(self, setting=replace(self.setting, **setting))
+
+    @property
+    def holds_density(self) -> np.ndarray:
+        """Which of them read the lifetime's density, which is less smooth than its other terms."""
+        return (self.lower == self.upper) & ((self.law == Law.LIFETIME) | (self.law == Law.WHOLE))
 
     @cached_property
     def all_alike(self) -> bool:
@@ -166,15 +173,33 @@ class Factors:
         return _joined(parts)
 
     def _over_the_unit(self, ends: _Ends) -> list[_Ends]:
-        width = self.onset_width[ends.factor]
-        near, parts = self.lower[ends.factor] < _NEAR * width, [ends.at(width == 0)]
+        whole = self.onset_width[ends.factor]
+        parts, (ends, width) = [ends.at(whole == 0)], self._in_periods(ends.at(whole > 0))
+        near = self.lower[ends.factor] < _NEAR * self.onset_width[ends.factor]
         growth = self.setting.onset_rate.growth if self.setting.onset_rate else 0.0
-        for rows, (places, weights) in ((near, _NEAR_ZERO), (~near & (width > 0), _WITHIN_UNIT)):
+        for rows, (places, weights) in ((near, _NEAR_ZERO), (~near, _WITHIN_UNIT)):
             wide, shifts = ends.at(rows), width[rows, None] * places
             shares = weights * np.exp(-growth * shifts)
             times = np.maximum(wide.time[:, None] + shifts, 0)
             parts.append(wide.spread(times, shares / shares.sum(1, keepdims=True)))
         return parts
+
+    def _in_periods(self, ends: _Ends) -> tuple[_Ends, np.ndarray]:
+        """Each end, cut wherever the counts of onsets change in its unit; and each width."""
+        middle, width = self.onset_middle[ends.factor, None], self.onset_width[ends.factor, None]
+        if (rate := self.setting.onset_rate) is None or not middle.any():
+            return ends, width[:, 0]
+        half, changes = width / 2 * (middle > 0), np.r_[0, rate.ends[:-1], np.inf]
+        first = np.searchsorted(changes, middle - half, "right") - 1
+        most = (np.searchsorted(changes, middle + half) - first).max()
+        edges = changes.take(first + np.arange(most + 1), mode="clip") - middle
+        edges = edges.clip(-width / 2, width / 2)
+        edges[:, :1] = -width / 2
+        edges[:, 1:] = np.where(middle > 0, edges[:, 1:], width / 2)
+        centres, widths = (edges[:, 1:] + edges[:, :-1]) / 2, np.diff(edges)
+        shares = widths * np.where(middle > 0, rate.rate(middle + centres), 1.0)
+        shares /= shares.sum(1, keepdims=True)
+        return ends.spread(ends.time[:, None] + centres, shares), widths[shares > 0]
 
 
 type _Parts = list[tuple[_Ends, Any]]

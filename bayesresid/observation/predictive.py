@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bayesresid.cohort import Cohort
+from bayesresid.cohort.onset_rate import OnsetRate
 from bayesresid.numerics.blocks import blocks_of
 from bayesresid.observation.factors import Factors
 from bayesresid.observation.likelihood import SurvivalModel
@@ -60,7 +61,8 @@ class Predictive:
         if (width := self.rows.seen.onset_width[rows]).any():
             # Of an onset's unit, the parts that fewer outlast are less likely.
             parts = entry + width * (np.arange(5)[:, None] - 2) / 5
-            totals = np.cumsum([tail_at(each + start) for each in parts], 0)
+            rate = cohort.onset_rate or OnsetRate()
+            totals = np.cumsum([rate.rate(each) * tail_at(each + start) for each in parts], 0)
             chosen = (totals < rng.random(shape) * totals[-1]).sum(0)
             entry = parts[chosen, np.arange(len(rows))]
         target = rng.uniform(0, 1, shape)

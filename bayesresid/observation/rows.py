@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 
 from bayesresid.cohort import Cohort
-from bayesresid.cohort.onset_rate import OnsetRate
 from bayesresid.observation.factors import Factors, Setting, log_constants
 
 
@@ -29,23 +28,25 @@ class Rows:
         setting = Setting(cohort.onset_rate, cure, cohort.window, 2 * cohort.scale)
         entry, given_entry = cohort.entry_time, cohort.trait("given_entry")
         width = cohort.before_width * cohort.trait("uses_onset")
-        constant = np.zeros(len(cohort))
+        constant, middle = np.zeros((2, len(cohort)))
         if cohort.onset_rate is not None:
             dated = cohort.trait("uses_onset") & ~given_entry
-            onsets = _within_units(cohort.onset_rate, entry[dated], width[dated])
-            entry[dated], width[dated], rate = onsets
+            rate, changes = cohort.onset_rate.over_units(entry[dated], width[dated])
+            middle[dated] = entry[dated] * changes
             constant[dated] = np.log(np.maximum(rate, 1e-300))
         upper = np.minimum(cohort.upper, cohort.truncation)
         followed_to = ~cohort.event & ~cohort.cut_off
         law = np.where(followed_to, cohort.trait("censored_law"), cohort.trait("law"))
         shared: Any = {"covariates": covariates or {}, "setting": setting}
-        seen = Factors(law, entry + cohort.lower, entry + upper, width, cohort.weight, **shared)
+        ends = entry + cohort.lower, entry + upper
+        seen = Factors(law, *ends, width, middle, cohort.weight, **shared)
         alive_at = entry * given_entry
         sampled = Factors(
             cohort.trait("normaliser"),
             alive_at + cohort.start,
             alive_at + cohort.truncation,
             width * given_entry,
+            0 * middle,
             -cohort.weight,
             **shared,
         )
@@ -85,34 +86,3 @@ class Rows:
         return replace(
             self, seen=self.seen.within(**setting), sampled=self.sampled.within(**setting)
         )
-
-
-def _within_units(
-    rate: OnsetRate, middle: np.ndarray, width: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The middle and the width of each onset's unit, and the mean rate of onsets in it.
-
-    A unit in which the counts change becomes the even one with the same mean and variance.
-    """
-    mean_rate, wide = rate.rate(middle), width > 0
-    units, which = np.unique(middle[wide] + 1j * width[wide], return_inverse=True)
-    centres, widths = units.real.copy(), units.imag.copy()
-    starts, stops = centres - widths / 2, centres + widths / 2
-    if not rate.ends:
-        half = rate.growth * widths / 2
-        mean_rate[wide] *= np.divide(np.sinh(half), half, np.ones(len(half)), where=half != 0)[
-            which
-        ]
-        return middle, width, mean_rate
-    masses = rate.cumulative(stops) - rate.cumulative(starts)
-    mean_rate[wide] = (masses / widths)[which]
-    changing = np.searchsorted(rate.ends, starts, "right") < np.searchsorted(rate.ends, stops)
-    for k in np.flatnonzero(changing & (masses > 0)):
-        edges = np.clip(np.r_[0, rate.ends[:-1], np.inf], starts[k], stops[k]) - centres[k]
-        mean, square = (
-            np.diff(edges**power) @ rate.rates / (power * masses[k]) for power in (2, 3)
-        )
-        centres[k] += mean
-        widths[k] = min(np.sqrt(12 * max(square - mean**2, 0)), 2 * centres[k])
-    middle[wide], width[wide] = centres[which], widths[which]
-    return middle, width, mean_rate

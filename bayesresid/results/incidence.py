@@ -131,7 +131,7 @@ def _prevalence(
     lower, upper, *law = windows.T
     laws = law[0].astype(np.int8) if law else np.full(len(lower), Law.RESIDUAL, np.int8)
     setting = Setting(rate, scale=cohort.scale, nodes=_NODES)
-    terms = Factors(laws, lower, upper, 0 * lower, 1 + 0 * lower, setting=setting).terms
+    terms = Factors(laws, lower, upper, 0 * lower, 0 * lower, 1 + 0 * lower, setting=setting).terms
     total = 0.0
     for term in np.unique(terms.term):
         own = terms.term == term

@@ -23,7 +23,9 @@ def people(n, seed=0, step=None, censored=True, **options):
         x = rng.normal(size=size), rng.exponential(size=size), 1.0 * (rng.random(size) < 0.05)
         return 2 * rng.weibull(1.5, size) * np.exp(0.3 * x[0] - 0.2 * x[1] + 0.4 * x[2]), *x
 
-    _, time, *x = prevalent_cases(draw, n, rng, 40)
+    before, time, *x = prevalent_cases(draw, n, rng, 40)
+    if options.get("design") == "delayed-entry":
+        options["time_before"] = before
     time, event = censor(time, rng.exponential(4, n) if censored else np.inf)
     if step:
         time, options = time // step * step, options | {"rounding": "down", "resolution": step}
@@ -62,13 +64,20 @@ def test_few_factors_sum_the_rows_near_their_coefficients(formula, options):
     assert fewer.weight.clip(0).sum() == pytest.approx(len(spec.cohort))
     for near in (model(1.5, 0.0), model(1.45, 0.005), model(1.55, -0.005)):
         found, expected = (near.log_chances(each) @ each.weight for each in (fewer, factors))
-        assert found == pytest.approx(expected, abs=data.tolerance(()) / 2)
+        assert found == pytest.approx(expected, abs=data.tolerance / 2)
 
 
-@pytest.mark.parametrize(("family", "draws"), [("weibull", 1000), ("flexible", 700)])
-def test_the_posterior_is_that_of_the_rows_themselves(family, draws):
-    cohort = people(3000)
-    options = {"formula": "a + b", "chains": 2, "draws": draws, "tune": 100, "random_seed": 1}
+@pytest.mark.parametrize(
+    ("family", "n", "design", "formula"),
+    [
+        ("weibull", 3000, "forward", "a + b"),
+        ("flexible", 3000, "forward", "a + b"),
+        ("flexible", 1200, "delayed-entry", "a"),
+    ],
+)
+def test_the_posterior_is_that_of_the_rows_themselves(family, n, design, formula):
+    cohort = people(n, design=design)
+    options = {"formula": formula, "chains": 2, "draws": 1000, "tune": 100, "random_seed": 1}
     quick, plain = (br.fit(cohort, family, compress=each, **options) for each in (True, False))
     assert quick.diagnostics().loc[family, "nodes"] < len(cohort)
     assert plain.diagnostics().loc[family, "nodes"] == 2 * len(cohort)
@@ -126,3 +135,29 @@ def test_five_covariates_do_not_lead_the_search_to_a_false_peak(family):
     model = model_of(resolve_families(family)[0], spec, br.Prior())
     _, mode = find_mode(model, Compressor(spec.rows.factors))
     np.testing.assert_allclose(model.at(mode.point[None]).effects["time"][0, 0], slopes, atol=0.06)
+
+
+def test_a_large_cohorts_reference_has_the_curvature_that_the_knots_add():
+    """Rows that cross a knot hold much of the information on a slope, and coarse nodes see none."""
+    spec = ModelSpec.of(people(60_000, design="delayed-entry"), "a", False, False)
+    model = model_of(resolve_families("flexible")[0], spec, br.Prior())
+    data = Compressor(spec.rows.factors)
+    approximation, mode = find_mode(model, data, reweighted=True)
+    assert len(approximation.reference.factors) < len(data.distinct) / 4
+    step = np.eye(len(mode.point))[-1] / np.sqrt(mode.information[-1, -1])
+    points = mode.point + np.outer([-2, 0, 2], step)
+    found, expected = (
+        np.diff(each.density(0.0)(points)[0], 2)
+        for each in (approximation.reference, model.on(data.distinct))
+    )
+    assert found == pytest.approx(expected, rel=0.05)
+
+
+def test_a_small_cohort_with_covariates_seldom_needs_a_second_run():
+    """The ridge between the effects on time and on shape must not bend in their coordinates."""
+    truth, effects, reruns = br.Weibull(shape=1.2, mean=5), {"a": 1, "b": 1}, 0
+    for seed in range(4):
+        cohort = br.simulate(truth, 100, censoring=0.3, time_ratios=effects, random_seed=seed)
+        fit = br.fit(cohort, "weibull", formula="a + b", chains=2, random_seed=1)
+        reruns += fit.diagnostics()["reruns"].sum()
+    assert reruns <= 1

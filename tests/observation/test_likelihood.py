@@ -109,10 +109,7 @@ def test_a_rounded_onset_lies_anywhere_in_its_unit(design, onsets, rounding, shi
     )
     units = (recorded[..., None] - shift + [0, 1]).clip(0)
     wanted = [likelihood(design, truth, rate, tuple(span), before) for before, span in units]
-    # Where the counts change inside a unit, its onsets keep only their mean and variance.
-    edges = np.array(TABLES[onsets]["before"] if onsets in TABLES else [])
-    rtol = 0.04 if ((edges + shift) % 1).any() else 1e-6
-    np.testing.assert_allclose(found(cohort, lifetime), wanted, rtol=rtol)
+    np.testing.assert_allclose(found(cohort, lifetime), wanted, rtol=1e-6)
 
 
 @pytest.mark.parametrize("onsets", ["steady", "growth 0.15", "surge"])

@@ -110,6 +110,11 @@ class CohortModel:
     def log_prior(self, points: np.ndarray) -> np.ndarray:
         return self.on(self.factors[:0]).density()(points)[0]
 
+    def log_latent(self, points: np.ndarray) -> np.ndarray | float:
+        """The part of `log_prior` that a check of the prior's influence must leave as it is."""
+        values = split(self.shapes, points)
+        return sum(each.log_latent(name, values) for name, each in self.effect_priors.items())
+
     def at(self, points: np.ndarray) -> SurvivalModel:
         """The batch of models at a matrix of points."""
         values, effects = split(self.shapes, points), dict[str, Array]()

@@ -38,6 +38,10 @@ class EffectPrior(ABC):
         """The entries of `SurvivalModel.effects`, at these values of the coordinates."""
         return {name: values[name]}
 
+    def log_latent(self, name: str, values: dict[str, np.ndarray]) -> np.ndarray | float:
+        """The part of the log prior that is a model of the population, and nobody's belief."""
+        return 0.0
+
 
 class NormalPrior(EffectPrior):
     def __init__(self, name: str, centre: Any, sd: Any) -> None:
@@ -117,16 +121,23 @@ class HierarchicalPrior(EffectPrior):
         log_sd = pm.Flat(f"{name}_log_sd")
         sd = pm.math.exp(log_sd)
         pm.Potential(f"prior_on_{name}", log_sd - (sd / data[f"{name}_scale"]) ** 2 / 2)
-        reach = (1 + (sd / data[f"{name}_errors"]) ** 2) ** 0.5
-        return {f"{name}_log_sd": log_sd, name: pm.Normal(name, 0, reach)}
+        return {f"{name}_log_sd": log_sd, name: pm.Normal(name, 0, _reach(name, sd, data))}
 
     @staticmethod
     def coefficients(
         name: str, values: dict[str, Array], data: dict[str, Array]
     ) -> dict[str, Array]:
         sd = namespace(values[name]).exp(values[f"{name}_log_sd"])[..., None]
-        reach = (1 + (sd / data[f"{name}_errors"]) ** 2) ** 0.5
-        return {name: values[name] * sd / reach, f"{name}_sd": sd}
+        return {name: values[name] * sd / _reach(name, sd, data), f"{name}_sd": sd}
+
+    def log_latent(self, name: str, values: dict[str, np.ndarray]) -> np.ndarray:
+        reach = _reach(name, np.exp(values[f"{name}_log_sd"])[..., None], self.data)
+        return -((values[name] / reach) ** 2 / 2 + np.log(reach)).sum(-1).ravel()
+
+
+def _reach(name: str, sd: Array, data: dict[str, Array]) -> Array:
+    """The prior sd of each level's coordinate."""
+    return (1 + (sd / data[f"{name}_errors"]) ** 2) ** 0.5
 
 
 def prior_of(effect: Effect, spec: ModelSpec, prior: Prior, has_shape: bool) -> EffectPrior:
