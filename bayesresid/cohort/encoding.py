@@ -2,7 +2,7 @@
 
 import datetime as dt
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -31,6 +31,21 @@ _OBJECTS: dict[str, tuple[Any, Callable[[Any], Any], Callable[..., Any]]] = {
     "list": (list | np.ndarray, list, lambda *items: list(items)),
     "dict": (dict, lambda x: list(x.items()), lambda *items: dict(items)),
 }
+
+
+def encode_columns(
+    columns: Iterable[tuple[Any, pd.Series]],
+) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """A dataset's variables for these named columns, and a description of each."""
+    variables, layout = {}, []
+    # netCDF restricts names, so covariates go by position.
+    for position, (name, column) in enumerate(columns):
+        values, kind, labels = encode(column)
+        variables[f"covariate_{position}"] = ("row", values)
+        if labels is not None:
+            variables[f"labels_{position}"] = (f"byte_{position}", np.frombuffer(labels, np.uint8))
+        layout.append({"name": name} | kind)
+    return variables, layout
 
 
 def encode(column: pd.Series) -> Encoded:

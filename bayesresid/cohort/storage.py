@@ -9,8 +9,9 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from bayesresid.cohort.encoding import decode, encode
+from bayesresid.cohort.encoding import decode, encode_columns
 from bayesresid.cohort.onset_rate import OnsetRate
+from bayesresid.cohort.version1 import migrated
 from bayesresid.errors import DataError
 
 
@@ -42,15 +43,9 @@ def to_dataset(state: dict[str, Any], description: str) -> xr.Dataset:
         values = state[name]
         if values is not None and (default is None or not np.array_equal(values, default, True)):
             variables[name] = ("row", values)
-    layout = []
     frame = state["_covariates"]
-    # netCDF restricts names, so covariates go by position.
-    for position, (name, column) in enumerate(() if frame is None else frame.items()):
-        values, kind, labels = encode(column)
-        variables[f"covariate_{position}"] = ("row", values)
-        if labels is not None:
-            variables[f"labels_{position}"] = (f"byte_{position}", np.frombuffer(labels, np.uint8))
-        layout.append({"name": name} | kind)
+    covariates, layout = encode_columns(() if frame is None else frame.items())
+    variables |= covariates
     details = {"unit": state["unit"], "notes": state["notes"], "covariates": layout}
     details |= {"causes": state["causes"], "onset_rate": msgspec.to_builtins(state["onset_rate"])}
     return xr.Dataset(variables, attrs={"description": description, "cohort": json.dumps(details)})
@@ -58,6 +53,7 @@ def to_dataset(state: dict[str, Any], description: str) -> xr.Dataset:
 
 def from_dataset(dataset: xr.Dataset) -> dict[str, Any]:
     try:
+        dataset = migrated(dataset)
         details = json.loads(dataset.attrs["cohort"])
         time, event = np.array(dataset["time"], float), np.array(dataset["event"], bool)
         state = {"time": time, "event": event} | {

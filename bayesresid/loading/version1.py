@@ -5,11 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
-from bayesresid.cohort import Cohort
-from bayesresid.cohort.weighting import stratum_sizes
 from bayesresid.results.packing import Place, Unpacker
 
 VERSION = 1
@@ -20,7 +17,7 @@ _OPTIONS = ("combine", "folds", "times", "correction", "tail")
 
 
 def migrate(saved: dict[str, Any], groups: dict[str, xr.Dataset]) -> dict[str, Any]:
-    """The description of this result. Its cohort is added to `groups` in the present layout."""
+    """The description of this result. Its cohort is converted by `Cohort.from_dataset`."""
     sample, unpacker = json.loads(saved["sample"]), Unpacker(groups)
     # The EM cure model kept its log hazard ratios in the place for time.
     main = "hazard" if saved["kind"] == "cure-em" else "time"
@@ -50,7 +47,7 @@ def migrate(saved: dict[str, Any], groups: dict[str, xr.Dataset]) -> dict[str, A
         "record": record,
         "start": 0.0,
         "effects": effects,
-        "cohort": saved["cohort"] and _cohort(f"/{saved['cohort']}", groups),
+        "cohort": saved["cohort"] and {"group": f"/{saved['cohort']}", "attrs": {}},
         "tables": tables,
         "point": saved["point"] and model(saved["point"]),
         "parts": saved["parts"] and list(map(model, saved["parts"])),
@@ -100,42 +97,3 @@ def _table(name: str, place: Place | None, groups: Mapping[str, xr.Dataset]) -> 
             for part in ("data", "coords")
         }
     return place | {"attrs": {"subsampling_se": 0.0} | place["attrs"]} if name == "loo" else place
-
-
-def _cohort(path: str, groups: dict[str, xr.Dataset]) -> Place:
-    groups[f"{path}/migrated"] = read_cohort_group(groups[path]).to_dataset()
-    return {"group": f"{path}/migrated", "attrs": {}}
-
-
-def read_cohort_group(rows: xr.Dataset) -> Cohort:
-    # A survey without clusters had one for each row, which is the same only without counts.
-    if "cluster" in rows and "counts" not in rows and (np.diff(rows["cluster"]) > 0).all():
-        rows = rows.drop_vars("cluster")
-    details = json.loads(rows.attrs["cohort"])
-    plain = details | {"covariates": [], "causes": [], "onset_rate": None}
-    cohort = Cohort.from_dataset(rows.assign_attrs(cohort=json.dumps(plain)))
-    if cohort.stratum is not None:
-        sizes = stratum_sizes(cohort.stratum, cohort.cluster, cohort.counts)
-        cohort = cohort.replace(stratum_size=sizes)
-    columns = [
-        _covariate(rows, position, kind).rename(kind["name"])
-        for position, kind in enumerate(details["covariates"])
-    ]
-    return cohort.replace(_covariates=pd.concat(columns, axis=1)) if columns else cohort
-
-
-def _covariate(rows: xr.Dataset, position: int, kind: dict[str, Any]) -> pd.Series:
-    values, dtype = rows[f"covariate_{position}"].to_numpy(), kind["dtype"]
-    if "zone" in kind:
-        # A zone of dateutil's was written as the path of its file.
-        zone = kind["zone"].removesuffix("')").split("zoneinfo/")[-1].replace("tzutc()", "UTC")
-        return pd.Series(values.astype(dtype)).dt.tz_localize("UTC").dt.tz_convert(zone)
-    if f"labels_{position}" not in rows:
-        return pd.Series(values.astype(dtype))
-    labels = json.loads(rows[f"labels_{position}"].to_numpy().tobytes())
-    if dtype == "category":
-        return pd.Series(pd.Categorical.from_codes(values, labels, kind["ordered"]))
-    # pandas cannot parse the names of sparse types, and pandas 2 has no "str".
-    inferred = dtype == "str" or dtype.startswith("Sparse")
-    cells = pd.Series(labels, dtype=None if inferred else dtype)
-    return cells.reindex(values).reset_index(drop=True)

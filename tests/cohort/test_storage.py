@@ -12,7 +12,6 @@ from numpy.testing import assert_array_equal
 from bayesresid.cohort import Cohort
 from bayesresid.cohort.state import ARRAYS
 from bayesresid.errors import DataError
-from bayesresid.loading.version1 import read_cohort_group
 
 NAN = np.nan
 DAYS = pd.to_datetime(["2020-01-01", None, "1960-05-05"])
@@ -141,7 +140,7 @@ def test_a_dataset_of_version_1(reloaded):
     for k, labels in {0: b'["II", "I"]', 1: b"[7, 8]", 2: b'["a", "b"]', 4: b"[0.5, 2]"}.items():
         variables[f"labels_{k}"] = (f"byte_{k}", np.frombuffer(labels, np.uint8))
     details = json.dumps({"unit": "years", "notes": [], "covariates": kinds})
-    old = read_cohort_group(xr.Dataset(variables, attrs={"cohort": details}))
+    old = Cohort.from_dataset(xr.Dataset(variables, attrs={"cohort": details}))
     cohort = reloaded(old)
     assert cohort.entry_time.tolist() == [4, 5, 6]
     assert cohort.stratum_size.tolist() == [2, 2, 1]
