@@ -67,7 +67,10 @@ def test_the_right_model_passes_and_a_wrong_family_fails(name, rng):
 
 
 def test_random_intercepts_pass(rng):
-    assert not failures(br.fit(centres(rng, 30, 20), "weibull", formula="(1 | centre)", **QUICK))
+    fit = br.fit(centres(rng, 30, 20), "weibull", formula="(1 | centre)", **QUICK)
+    assert not failures(fit)
+    # The 30 intercepts' own density, which is no prior belief, would give an sd near √15.
+    assert fit.idata["log_prior"]["prior"].std() < 1
 
 
 def test_groups_of_different_shapes_are_told_to_let_the_shape_vary(rng):

@@ -25,9 +25,10 @@ _LAST_KNOT = 8.0
 _MAX_PIECES = 64
 #: The process runs in log(t + this), so it stops varying near 0, where data are blind.
 _PROCESS_OFFSET = 0.08
-#: Its correlation length. Covariates slide the rows along the hazard, and could line them up with
-#: fine bumps that are not there, so with them it is longer.
-_LENGTH, _LENGTH_WITH_COVARIATES = 0.5, 1.0
+#: Its correlation length, where the rows can show fine bumps in the hazard and where they cannot.
+_SHORT, _LONG = 0.5, 1.0
+#: Beyond this many events, the knots draw closer and the correlation length shortens.
+_MANY_EVENTS = 1000
 #: Hazards can turn sharply where most lifetimes end: about this time, give or take in log time.
 _ROUGHEST, _ROUGH_WIDTH = 1.2, 0.6
 #: The share of that roughness that is left far earlier and far later.
@@ -59,7 +60,7 @@ class Clock:
     @classmethod
     def of(cls, spec: ModelSpec) -> Self:
         cohort = spec.cohort
-        dated = cohort.event & (cohort.trait("uses_onset") | ~cohort.trait("needs_onset_rate"))
+        dated = _dated_events(spec)
         times = (cohort.entry_time + cohort.midpoints - spec.start)[dated] / cohort.scale
         cells = (np.log1p(times / _KNOT_OFFSET) / _CELL).astype(int)
         events = np.convolve(np.bincount(cells, cohort.weight[dated], 1), np.ones(_WINDOW))
@@ -87,7 +88,7 @@ def place_knots(spec: ModelSpec, clock: Clock) -> tuple[np.ndarray, np.ndarray]:
     last = np.where(factors.upper < np.inf, factors.upper, factors.lower) + factors.onset_width / 2
     end = (last.max() - spec.start) * (1 + 1e-6) / cohort.scale
     seen, span = clock(np.array([end, max(_LAST_KNOT, 1.5 * end)]))
-    step = max(0.2 * min(1.0, (1000 / cohort.n_events) ** (1 / 6)), span / _MAX_PIECES)
+    step = max(0.2 * min(1.0, (_MANY_EVENTS / cohort.n_events) ** (1 / 6)), span / _MAX_PIECES)
     within = np.linspace(0, seen, int(np.ceil(seen / step)) + 1)
     within[0] = 0.3 * within[1]
     beyond = np.linspace(seen, span, int(np.ceil((span - seen) / step)) + 1)[1:]
@@ -113,9 +114,8 @@ class SmoothHazardPrior(LifetimePrior):
         # A hazard can be singular at onset, but not at a late start of the risk set.
         lead = min(self.origin / cohort.scale, _LONGEST_LEAD)
         trend = np.log(times + _TREND_OFFSET + lead) * (1 + lead)
-        length = _LENGTH_WITH_COVARIATES if spec.acts_on(Target.TIME) else _LENGTH
         variances, axes = np.linalg.eigh(
-            prior.roughness**2 * _process(times, lead, clock, length)
+            prior.roughness**2 * _process(times, lead, clock, _correlation_length(spec))
             + _SLOPE_SD**2 * np.outer(trend, trend)
             + _LEVEL_SD**2
         )
@@ -226,6 +226,22 @@ def _from_onset(lifetime: Flexible, data: dict[str, Array]) -> Flexible:
         return Flexible.restore(parameters)
     origin = data["origin"][0] + (0 if lifetime.symbolic else zeros[..., 0])  # type: ignore[index]
     return LateFlexible.restore(parameters | {"origin": origin})
+
+
+def _dated_events(spec: ModelSpec) -> np.ndarray:
+    """Which rows show a whole lifetime, from its onset to its end."""
+    cohort = spec.cohort
+    return cohort.event & (cohort.trait("uses_onset") | ~cohort.trait("needs_onset_rate"))
+
+
+def _correlation_length(spec: ModelSpec) -> float:
+    # Covariates slide the rows along the hazard, and could line them up with false bumps.
+    if spec.acts_on(Target.TIME):
+        return _LONG
+    if _dated_events(spec).any():
+        return _SHORT
+    # Residual times blur the hazard, so bumps that a few cannot show would only widen the band.
+    return float(np.clip(_LONG * (_MANY_EVENTS / spec.cohort.n_events) ** 0.4, _SHORT, _LONG))
 
 
 def _process(times: np.ndarray, lead: float, clock: Clock, length: float) -> np.ndarray:
