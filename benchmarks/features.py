@@ -72,7 +72,7 @@ class Fit:
     reading: dict[str, Any] = field(default_factory=dict)
     model: dict[str, Any] = field(default_factory=dict)
 
-    def __add__(self, other: "Fit") -> "Fit":
+    def __add__(self, other: Fit) -> Fit:
         return Fit(self.method, self.reading | other.reading, self.model | other.model)
 
     def file(self, inputs: Inputs) -> Path:

@@ -89,7 +89,9 @@ def reasons_to_refuse(study):
 
 def covering(studies, order):
     """A few of these studies that hold every choice of `order` levels that any of them holds."""
-    codes = np.array([list(map(list.index, LEVELS.values(), each)) for each in studies])
+    codes = np.array(
+        [list(map(list.index, LEVELS.values(), each, strict=True)) for each in studies]
+    )
     choices = list(itertools.combinations(range(len(LEVELS)), order))
     held = np.column_stack(
         [k * 10**order + codes[:, each] @ 10 ** np.arange(order) for k, each in enumerate(choices)]

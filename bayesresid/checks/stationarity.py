@@ -185,7 +185,7 @@ class _Points:
     edges: np.ndarray | None = None
 
     @classmethod
-    def of(cls, cohort: Cohort) -> "_Points":
+    def of(cls, cohort: Cohort) -> _Points:
         row, event = np.arange(len(cohort)), cohort.event
         coarse = event & (cohort.lower < cohort.upper)
         if not coarse.any():

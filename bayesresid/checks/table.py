@@ -88,7 +88,7 @@ def _attempt(rows: list[str], check: Callable[..., Any], *arguments: Any) -> dic
         found = check(*arguments)
     except DataError as error:
         obstacle = str(error)
-    except (ArithmeticError, np.linalg.LinAlgError):
+    except ArithmeticError, np.linalg.LinAlgError:
         obstacle = "The calculation broke down on these data."
     else:
         return found if isinstance(found, dict) else dict.fromkeys(rows, found)

@@ -128,13 +128,13 @@ def study(options: Options) -> int:
     return 0
 
 
-def _lifetime(family: str, parameters: Iterable[tuple[str, float]]) -> "br.Lifetime":
+def _lifetime(family: str, parameters: Iterable[tuple[str, float]]) -> br.Lifetime:
     from bayesresid.study.truths import lifetime_from
 
     return lifetime_from(dict(parameters) | {"family": family})
 
 
-def _other_lifetimes(given: list[list[str]]) -> dict[str, "br.Lifetime"]:
+def _other_lifetimes(given: list[list[str]]) -> dict[str, br.Lifetime]:
     lifetimes: dict[str, br.Lifetime] = {}
     for label, *words in given:
         if len(words) < 2 or label in ("main", *lifetimes):
@@ -173,7 +173,7 @@ def _prior(options: Options) -> Options:
     return {"prior": br.Prior(**fields)} if fields else {}
 
 
-def _as_table(cohort: "br.Cohort") -> Any:
+def _as_table(cohort: br.Cohort) -> Any:
     import numpy as np
     import pandas as pd
 

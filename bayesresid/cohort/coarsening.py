@@ -44,7 +44,7 @@ class Intervals:
     @classmethod
     def recorded(
         cls, time: Floats, event: Flags, upper: Floats | None, before: Floats, origin: Origin
-    ) -> "Intervals":
+    ) -> Intervals:
         """Exact events and censored rows, and the intervals that `upper` states."""
         end = np.where(event, time, np.inf)
         if upper is not None:

@@ -26,7 +26,7 @@ RESIDUAL = 2  # R(t), the integral of S from t on, over the mean
 #: μ R(t), that integral itself. Likelihoods are sums of DENSITY, SURVIVAL and AREA.
 AREA = 3
 
-_NAMED: dict[str, type["Lifetime"]] = {}
+_NAMED: dict[str, type[Lifetime]] = {}
 
 
 class Lifetime(ABC):

@@ -99,7 +99,7 @@ class Mixture(Lifetime):
         """Each component spreads, and so do their means about the mixture's."""
         factor = namespace(log_factor).exp(log_factor)
         apart = [(each.log_mean - self.log_mean) * factor for each in self.components]
-        shift = self.log_mean - logsumexp(list(map(add, self._log_weights, apart)))
+        shift = self.log_mean - logsumexp(list(map(add, self._log_weights, apart, strict=True)))
         spread = [each.with_spread(log_factor) for each in self.components]
         moved = [
             each.with_parameters(each.parameters | {"log_mean": own + shift})
@@ -109,7 +109,7 @@ class Mixture(Lifetime):
 
     def log_summand(self, term: Array, log_time: Array) -> Array:
         terms = [each.log_summand(term, log_time) for each in self.components]
-        return logsumexp(list(map(add, self._log_weights, terms)))
+        return logsumexp(list(map(add, self._log_weights, terms, strict=True)))
 
     def log_term(self, term: Array, log_time: Array) -> Array:
         xp = namespace(self.log_mean, term, log_time)

@@ -64,7 +64,7 @@ class Steps(Lifetime):
         edges, levels = self.edges[:, 0], self.levels[:, 0]
         log_time = np.broadcast_arrays(log_time, self.horizon)[0]
         # Edges are compared in log time, so that rounding cannot move a time past its own edge.
-        passed = np.array(list(map(np.searchsorted, np.log(edges), log_time)))
+        passed = np.array(list(map(np.searchsorted, np.log(edges), log_time, strict=True)))
         in_tail, step = passed == edges.shape[1], np.minimum(passed, edges.shape[1] - 1)
         time = np.exp(np.minimum(log_time, 600.0))
 

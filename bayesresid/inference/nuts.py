@@ -48,7 +48,7 @@ class Sampling:
             raise DataError(f"target_accept must lie between 0 and 1, not {self.target_accept!r}.")
 
     @classmethod
-    def of(cls, options: dict[str, Any]) -> "Sampling":
+    def of(cls, options: dict[str, Any]) -> Sampling:
         valid = [field.name for field in fields(cls)]
         if unknown := [name for name in options if name not in valid]:
             raise DataError(
@@ -56,7 +56,7 @@ class Sampling:
             )
         return cls(**options)
 
-    def more_cautious(self, factor: float) -> "Sampling":
+    def more_cautious(self, factor: float) -> Sampling:
         """With steps so much smaller that `factor` times fewer are rejected."""
         return replace(self, target_accept=1 - (1 - self.target_accept) / factor)
 

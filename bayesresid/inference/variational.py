@@ -68,7 +68,7 @@ class Quadratic:
             draws[own] = means[k] + solve_triangular(factors[k].T, draws[own].T).T
         return draws
 
-    def towards(self, linear: np.ndarray, information: np.ndarray, step: float) -> "Quadratic":
+    def towards(self, linear: np.ndarray, information: np.ndarray, step: float) -> Quadratic:
         return Quadratic(
             self.linear + step * (linear - self.linear),
             self.information + step * (information - self.information),

@@ -35,7 +35,7 @@ class MixtureRows:
     ramps: Indices  # the rows whose g is still rising at some point of the grid
 
     @classmethod
-    def merged(cls, lower: Floats, upper: Floats, weight: Floats) -> "MixtureRows":
+    def merged(cls, lower: Floats, upper: Floats, weight: Floats) -> MixtureRows:
         """Sort the rows and add up the weights of equal ones."""
         is_exact, is_censored = lower == upper, upper == np.inf
         is_interval = ~(is_exact | is_censored)

@@ -82,10 +82,10 @@ class _Ends(NamedTuple):
     is_density: np.ndarray
     background: np.ndarray
 
-    def at(self, chosen: np.ndarray) -> "_Ends":
+    def at(self, chosen: np.ndarray) -> _Ends:
         return self if chosen.all() else _Ends(*(each[chosen] for each in self))
 
-    def spread(self, times: np.ndarray, multiples: np.ndarray) -> "_Ends":
+    def spread(self, times: np.ndarray, multiples: np.ndarray) -> _Ends:
         """Each end becomes a row of these matrices."""
         coefficient = self.coefficient[:, None] * multiples
         end, node = np.nonzero(coefficient)

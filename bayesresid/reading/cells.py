@@ -131,5 +131,5 @@ def _number(cell: Any, mark: str) -> float | None:
             is_numeral = _NUMERALS[mark].fullmatch(cell)
             return float(cell.translate(_TO_PYTHON[mark])) if is_numeral else None
         return None if isinstance(cell, bool | np.bool_) else float(cell)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None

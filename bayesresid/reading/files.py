@@ -42,7 +42,7 @@ def read_table(
         if suffix in (".parquet", ".pq"):
             return _read_parquet(path)
         return read_text(path, wanted, labels, decimal, encoding)
-    except (DataError, ImportError, MemoryError):
+    except DataError, ImportError, MemoryError:
         raise
     except OSError as error:
         raise DataError(

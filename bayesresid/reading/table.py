@@ -58,10 +58,10 @@ class Table:
     def refuse(self, name: str, rows: Flags, fault: str, fix: str, values: Any) -> None:
         self.origin(cells=name).refuse(rows, "cells", fault, fix, values)
 
-    def noting(self, *notes: str) -> "Table":
+    def noting(self, *notes: str) -> Table:
         return replace(self, notes=(*self.notes, *notes))
 
-    def keep(self, rows: Flags) -> "Table":
+    def keep(self, rows: Flags) -> Table:
         if rows.all():
             return self
         return replace(self, frame=self.frame[rows], positions=self.places[rows])
@@ -79,7 +79,7 @@ class Table:
         codes = factorize(self.codes(name))[1]
         return {code: label_text(code) for code in codes} | dict(self.value_labels.get(name, {}))
 
-    def tidied(self) -> "Table":
+    def tidied(self) -> Table:
         """Without stray spaces and, in a sheet or a text file, without empty rows or a total."""
         frame = self.frame.copy(deep=False)
         unreadable = dict(self.unreadable)
@@ -101,7 +101,7 @@ class Table:
                 break
         return table.keep(~empty)._without_total()
 
-    def _without_total(self) -> "Table":
+    def _without_total(self) -> Table:
         """Drop a last row that is called a total and does add up a column."""
         if len(self) < 3 or _TOTALS.isdisjoint(map(fold, self.frame.iloc[-1])):
             return self

@@ -21,7 +21,7 @@ def as_numbers(
 ) -> np.ndarray:
     try:
         numbers = np.atleast_1d(np.asarray(given, dtype=float))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise DataError(f"{name} must be a number or a list of numbers, not {given!r}.") from None
     wrong = ~((numbers >= above) & ((numbers < below) | infinite))
     if numbers.ndim > 1 or not numbers.size:

@@ -31,7 +31,7 @@ class Blend(Lifetime):
         self.background, self.levels_off, self.start = background, levels_off, start
         self.parameters = {}
 
-    def __getitem__(self, index: Any) -> "Blend":
+    def __getitem__(self, index: Any) -> Blend:
         arrays = self.log_stretch, self.spread, self.shares, self.background
         own = (None if each is None else each[index] for each in arrays)
         return Blend(self.base[index], *own, self.levels_off, self.start)  # type: ignore[call-arg, arg-type]

@@ -25,7 +25,7 @@ class Values:
     widening: Any = 1.0
     ceiling: float = np.inf
 
-    def combine(self, other: "Values", how: Callable[[Any, Any], Any]) -> "Values":
+    def combine(self, other: Values, how: Callable[[Any, Any], Any]) -> Values:
         point = None if self.point is None else how(self.point, other.point)
         if self.draws is None or other.draws is None:
             return Values(point, None)
@@ -72,7 +72,7 @@ class Curve:
     #: Nobody was at risk before this time, so nothing is known of the curve there.
     start: float = 0.0
 
-    def thinned(self, most: int) -> "Curve":
+    def thinned(self, most: int) -> Curve:
         return self if self.draws is None else replace(self, draws=self.draws.thinned(most))
 
     def values(self, quantity: Quantity, at: Any = (np.inf,)) -> Values:

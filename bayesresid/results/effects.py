@@ -95,7 +95,9 @@ class Effects(Estimate):
             "No covariate changes the shape in this result. Fit with a formula and shape=True."
         )
         table = self._ratios("shape", ci_prob, lacking)
-        return table.assign(lifetimes=list(map(shape_in_words, table["lower"], table["upper"])))
+        return table.assign(
+            lifetimes=list(map(shape_in_words, table["lower"], table["upper"], strict=True))
+        )
 
     def random_effects(self, *, ci_prob: float = 0.95) -> pd.DataFrame:
         """The `sd` of the random intercepts in log time, and then each level's factor on time.

@@ -19,7 +19,7 @@ from bayesresid.results.incidence import incidences
 from bayesresid.results.plotting import Plotting
 from bayesresid.results.record import Note
 
-KINDS: dict[str, type["Result"]] = {}
+KINDS: dict[str, type[Result]] = {}
 
 
 class Result(Effects, Causes, Plotting, display.Printed):

@@ -143,7 +143,7 @@ class Population:
 
     def curve(
         self, centre_shares: np.ndarray, label: str | None = None, **covariates: float
-    ) -> "TrueCurve":
+    ) -> TrueCurve:
         """The curve of those with this label and these covariates, averaged over all the rest."""
         if self.only_lifetime is not None:
             return self.only_lifetime

@@ -20,7 +20,7 @@ class Resampled(Lifetime):
     def __init__(self, lifetimes: Any) -> None:
         try:
             values = np.asarray(lifetimes, dtype=float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             values = np.empty(0)
         if values.ndim != 1 or not values.size:
             raise DataError(

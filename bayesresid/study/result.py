@@ -31,7 +31,7 @@ class StudyResult(display.Printed):
     planned: int
 
     @classmethod
-    def of(cls, study: Study, records: Sequence[FitRecord]) -> "StudyResult":
+    def of(cls, study: Study, records: Sequence[FitRecord]) -> StudyResult:
         """Put the records in the spec's order, whatever the order in which they finished."""
         finished = {each.key: each for each in records}
         keys = [

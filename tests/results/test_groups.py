@@ -66,7 +66,7 @@ def test_whatever_works_for_a_group_works_for_all_and_the_rest_is_refused(estima
     for name in sorted(public(GroupedResult) - APART - {"joined"}):
         try:
             own = use(group, name)
-        except (br.DataError, AttributeError):
+        except br.DataError, AttributeError:
             with pytest.raises(br.DataError):
                 use(result, name)
             continue
