@@ -90,6 +90,6 @@ def _scaled_weights(result: Result, power: float) -> np.ndarray:
         picked = result.tables["posterior"]["picked"].to_numpy().ravel()
     # Each member's log prior has a constant of its own, which must not favour it.
     centred = (log_priors - log_priors.mean(1, keepdims=True))[picked, draw]
-    log_weights = array_stats.power_scale_lw(centred[None], alpha=power, axis=(0, 1)).ravel()
-    weights = np.exp(log_weights - log_weights.max())
+    log_weights, _ = array_stats.power_scale_lw(centred[None], alpha=power, axis=(0, 1), prob=0.05)
+    weights = np.exp(log_weights - log_weights.max()).ravel()
     return weights / np.bincount(picked, weights)[picked] * np.bincount(picked)[picked] / len(draw)

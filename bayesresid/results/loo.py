@@ -72,9 +72,10 @@ class Scores:
 
     def total(self, less: Any = 0.0) -> tuple[float, float]:
         """The sum over people or clusters, and its standard error."""
-        values = self.elpd - less
+        values, units = self.elpd - less, self.counts.sum()
         total = float(self.counts @ values)
-        return total, float(np.sqrt(self.counts @ (values - total / self.counts.sum()) ** 2))
+        variance = self.counts @ (values - total / units) ** 2 / max(units - 1, 1)
+        return total, float(np.sqrt(units * variance))
 
 
 def elpd_data(result: Estimate) -> Any:

@@ -28,7 +28,7 @@ def test_counts_give_what_arviz_finds_from_the_people(weights):
         np.testing.assert_allclose(ours[column], theirs[column], err_msg=column)
     np.testing.assert_allclose(ours["stacking_weight"], theirs["weight"], atol=0.01)
     people = scores["gamma"].elpd_i.to_numpy()
-    expected = people.sum(), people.std() * np.sqrt(300)
+    expected = people.sum(), people.std(ddof=1) * np.sqrt(300)
     assert (scores["gamma"].elpd, scores["gamma"].se) == pytest.approx(expected)
 
 
