@@ -15,7 +15,7 @@ from bayesresid.numerics.differences import average_slopes
 #: Compression aims at this share of its tolerance, since failing at the draws costs another run.
 _AIM = 0.6
 #: Draws can be reweighted well from a likelihood whose error has an sd below this.
-_CLOSE = 0.35
+_CLOSE = 0.5
 #: Above this, the sampler has found a peak that only the compression has.
 _LOST = 2.0
 _PROBES = 32

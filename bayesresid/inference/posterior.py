@@ -73,6 +73,11 @@ def sample_posterior(
     options = options.more_cautious(model.caution)
     level = model.lifetime_prior.first_level or data.lowest_level(model.lifetime_prior.knots)
     approximation, mode = find_mode(model, data, level=level, reweighted=True)
+    # A mode can sit on a kink, where its curvature says little.
+    tuned = model if model.lifetime_prior.knots else model.tuned(mode.point, mode.information)
+    if tuned is not model:
+        model = tuned
+        approximation, mode = find_mode(model, data, level=level, reweighted=True)
     basis, watched = whitening(mode.information, model.free, _WIDEST), watcher(model)
     while True:
         whitened = approximation.model.density().rebased(mode.point, basis)

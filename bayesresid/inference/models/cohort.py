@@ -60,6 +60,12 @@ class CohortModel:
     def on(self, factors: Factors) -> Self:
         return replace(self, factors=factors, correction=None)
 
+    def tuned(self, mode: np.ndarray, information: np.ndarray) -> Self:
+        """The same model in coordinates that are easier to sample, or else itself."""
+        at, curvature = (split(self.shapes, each[None]) for each in (mode, np.diag(information)))
+        priors = {k: each.tuned(k, at, curvature) for k, each in self.effect_priors.items()}
+        return self if priors == self.effect_priors else replace(self, effect_priors=priors)
+
     @property
     def blueprint(self) -> CohortBlueprint:
         effects = tuple((name, type(each)) for name, each in self.effect_priors.items())

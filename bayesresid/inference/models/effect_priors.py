@@ -1,7 +1,7 @@
 """The priors of the effects' coefficients."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,6 +18,8 @@ SHAPE_LIMIT_SD = 0.8
 #: Beyond this, a shape's coefficient moves evenly with its coordinate.
 _EVEN_FROM = 0.14
 _BOUND, _SHAPE_BOUND = 20.0, 3.0
+#: Standard errors of random intercepts that are right within this factor leave no funnel.
+_NEAR_ENOUGH = 1.15
 
 
 class EffectPrior(ABC):
@@ -41,6 +43,12 @@ class EffectPrior(ABC):
     def log_latent(self, name: str, values: dict[str, np.ndarray]) -> np.ndarray | float:
         """The part of the log prior that is a model of the population, and nobody's belief."""
         return 0.0
+
+    def tuned(
+        self, name: str, mode: dict[str, np.ndarray], curvature: dict[str, np.ndarray]
+    ) -> Self:
+        """The same prior in coordinates that suit this posterior better, or else itself."""
+        return self
 
 
 class NormalPrior(EffectPrior):
@@ -133,6 +141,17 @@ class HierarchicalPrior(EffectPrior):
     def log_latent(self, name: str, values: dict[str, np.ndarray]) -> np.ndarray:
         reach = _reach(name, np.exp(values[f"{name}_log_sd"])[..., None], self.data)
         return -((values[name] / reach) ** 2 / 2 + np.log(reach)).sum(-1).ravel()
+
+    def tuned(
+        self, name: str, mode: dict[str, np.ndarray], curvature: dict[str, np.ndarray]
+    ) -> Self:
+        """The first errors are a guess. An event says more of its level if lifetimes are alike."""
+        errors, sd = self.data[f"{name}_errors"], np.exp(mode[f"{name}_log_sd"].item())
+        information = (curvature[name] * _reach(name, sd, self.data) ** 2 - 1).sum() / sd**2
+        factor = np.clip(information / (errors**-2).sum(), 0.1, 100) ** -0.5
+        if 1 / _NEAR_ENOUGH < factor < _NEAR_ENOUGH:
+            return self
+        return type(self)(name, factor * errors, self.data[f"{name}_scale"].item())
 
 
 def _reach(name: str, sd: Array, data: dict[str, Array]) -> Array:
