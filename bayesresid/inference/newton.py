@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesresid.inference.compiled import LogDensity
-from bayesresid.numerics.differences import slopes
+from bayesresid.numerics.differences import average_slopes, slopes
 
 #: A search that stalls has converged only if it promised to gain less than this.
 _STALLED = 1e-3
 _LONGEST_STEP = 2.0
+_BULK_STEPS = 12
 
 
 @dataclass(frozen=True)
@@ -75,3 +76,23 @@ def with_broad_curvature(density: LogDensity, mode: Mode, free: np.ndarray) -> M
         inverse = np.linalg.pinv(basis)
         information = inverse @ (curves + curves.T) @ inverse.T / 2
     return replace(mode, information=information)
+
+
+def bulk_of(density: LogDensity, mode: Mode, box: np.ndarray) -> Mode:
+    """The centre and precision of a normal that fits the whole density, and not only its peak.
+
+    With many intercepts the peak overfits, and is far narrower than the posterior. These are
+    Newton's steps with the slopes averaged over the normal itself (Opper and Archambeau, 2009).
+    """
+    point, information, (low, high) = mode.point, mode.information, box[1:]
+    for _ in range(_BULK_STEPS):
+        basis = whitening(information, low < high, widest=1.0)
+        averaged = average_slopes(lambda points: density(points)[1], point, basis, box[1:])
+        curvature, axes = np.linalg.eigh(-basis @ averaged[1:] @ basis.T)
+        # The averages are noisy, and hold only nearby, so each step goes part of the way.
+        basis = (axes * np.clip(np.abs(curvature), 0.05, 20) ** -0.35).T @ basis
+        step = basis @ averaged[0] / 2
+        step *= min(1.0, np.sqrt(len(step) / (step @ step)))
+        point, inverse = np.clip(point + step @ basis, low, high), np.linalg.pinv(basis)
+        information = inverse @ inverse.T
+    return replace(mode, point=point, information=information)

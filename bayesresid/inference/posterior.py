@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from bayesresid.inference import nuts
-from bayesresid.inference.approximation import Approximation, find_mode, probes_of
+from bayesresid.inference.approximation import Approximation, Surroundings, find_mode, probes_of
 from bayesresid.inference.compiled import LogDensity
 from bayesresid.inference.compress import Compressor
 from bayesresid.inference.models.cohort import CohortModel
-from bayesresid.inference.newton import maximise, whitening
+from bayesresid.inference.newton import Mode, bulk_of, maximise, whitening
 from bayesresid.inference.reweighting import reweighted
 from bayesresid.observation.factors import Factors
 from bayesresid.observation.likelihood import SurvivalModel
@@ -71,13 +71,8 @@ def sample_posterior(
     report: Callable[[float], None] | None = None,
 ) -> Posterior:
     options = options.more_cautious(model.caution)
-    level = model.lifetime_prior.first_level or data.lowest_level(model.lifetime_prior.knots)
-    approximation, mode = find_mode(model, data, level=level, reweighted=True)
-    # A mode can sit on a kink, where its curvature says little.
-    tuned = model if model.lifetime_prior.knots else model.tuned(mode.point, mode.information)
-    if tuned is not model:
-        model = tuned
-        approximation, mode = find_mode(model, data, level=level, reweighted=True)
+    approximation, mode = _starting_point(model, data)
+    model = approximation.model
     basis, watched = whitening(mode.information, model.free, _WIDEST), watcher(model)
     while True:
         whitened = approximation.model.density().rebased(mode.point, basis)
@@ -97,6 +92,20 @@ def sample_posterior(
             approximation = Approximation.near(approximation.around, model, data, level)
             if approximation.error(probes) < approximation.aim(data, reweighted=True):
                 break
+
+
+def _starting_point(model: CohortModel, data: Compressor) -> tuple[Approximation, Mode]:
+    """The compressed model, and the normal distribution by which NUTS is to rescale it."""
+    level = model.lifetime_prior.first_level or data.lowest_level(model.lifetime_prior.knots)
+    approximation, mode = find_mode(model, data, level=level, reweighted=True)
+    if "random" not in model.effect_priors:
+        return approximation, mode
+    mode = bulk_of(approximation.model.density(), mode, model.box)
+    if (tuned := model.tuned(mode.point, mode.information)) is not model:
+        model = tuned
+        mode = bulk_of(model.on(approximation.model.factors).density(), mode, model.box)
+    around = Surroundings.of(mode, model, sampled=True)
+    return Approximation.near(around, model, data, approximation.level), mode
 
 
 def watcher(model: CohortModel) -> Callable[[np.ndarray], np.ndarray]:

@@ -29,8 +29,9 @@ class Prior:
       at the times when most lifetimes end. It is smaller earlier and later.
     - `mean_ratio`: the factor within which a mixture's components have their means.
     - `time_ratio`: the factor within which one standard deviation of a covariate stretches time.
-    - `spread_ratio`: the factor within which, with even odds, one standard deviation of a covariate
-      widens the spread of log lifetimes. The prior is Cauchy's, so the data can go far beyond it.
+    - `spread_ratio`: the factor within which, with even odds, one standard deviation of all the
+      covariates widens the spread of log lifetimes. The prior is Cauchy's, so the data can go far
+      beyond it.
     - `centre_sd`: the scale of the half-normal prior on the standard deviation of random
       intercepts, in log time.
     - `cured`: the cured share, in a model with cure.
@@ -45,7 +46,7 @@ class Prior:
     roughness: float = 1.8
     mean_ratio: float = 3.0
     time_ratio: float = 7.0
-    spread_ratio: float = 1.18
+    spread_ratio: float = 1.6
     centre_sd: float = 0.5
     cured: tuple[float, float] = (0.03, 0.97)
 

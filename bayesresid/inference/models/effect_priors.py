@@ -67,7 +67,8 @@ class ShrinkagePrior(EffectPrior):
     """Each covariate's block of coefficients is multivariate Cauchy.
 
     Most covariates change the shape little and a few change it much, which the long tails allow.
-    The blocks share one scale, so that many covariates make the shape no wilder than one.
+    The blocks divide one scale between them, since the scales of Cauchy terms add up. Many
+    covariates then make the shape no wilder than one.
 
     A coefficient grows as the sinh of its coordinate, which widens the prior's peak. Further out it
     grows evenly, since its ridge with the effect on time would otherwise bend, and NUTS diverge.
@@ -76,7 +77,7 @@ class ShrinkagePrior(EffectPrior):
     def __init__(self, name: str, blocks: np.ndarray, scale: float, free: bool) -> None:
         members = np.unique(blocks)[:, None] == blocks
         sizes = members.sum(1)
-        units = scale / np.sqrt(len(sizes) * (sizes @ members))
+        units = scale / len(sizes) / np.sqrt(sizes @ members)
         self.data = {
             f"{name}_blocks": members.astype(float),
             f"{name}_powers": (1 + sizes) / 2,
