@@ -13,10 +13,12 @@ from bayesresid.estimators.tables import (
     remaining_problems,
     summaries,
 )
+from bayesresid.families import Mixture
 from bayesresid.inference.compress import Compressor
 from bayesresid.inference.loo import Loo, Units, leave_one_out
 from bayesresid.inference.models.cohort import CohortModel
 from bayesresid.inference.nuts import Diagnostics, Sampling
+from bayesresid.inference.overfit import bias_shift, is_biased
 from bayesresid.inference.posterior import Posterior, sample_posterior
 from bayesresid.inference.prior import Prior
 from bayesresid.inference.stacking import GRACE
@@ -106,9 +108,13 @@ class Sampler:
         }, loo
 
     def _reported(self, posterior: Posterior) -> tuple[SurvivalModel, np.ndarray]:
-        """The draws and their log prior, once a survey's design and any doubt in growth are in."""
+        """The draws and their log prior, once bias, a survey's design and doubt in growth are in."""
         model, points = posterior.approximation.model, posterior.trace.points
         cohort, growth = self.spec.cohort, {}
+        # A mixture's components trade places, so its draws have no centre to shift.
+        is_mixture = isinstance(posterior.draws.lifetime, Mixture)
+        if self.units is not None and is_biased(self.spec) and not is_mixture:
+            points = points + bias_shift(model, self.spec, points)
         if self.units is not None and cohort.is_survey:
             points = adjust_for_design(model, self.spec, points)
         if self.units is not None and (rate := cohort.onset_rate) and rate.growth_sd:
