@@ -108,7 +108,7 @@ class Sampler:
         }, loo
 
     def _reported(self, posterior: Posterior) -> tuple[SurvivalModel, np.ndarray]:
-        """The draws and their log prior, once bias, a survey's design and doubt in growth are in."""
+        """The draws and their log prior, adjusted for bias, a survey's design and growth."""
         model, points = posterior.approximation.model, posterior.trace.points
         cohort, growth = self.spec.cohort, {}
         # A mixture's components trade places, so its draws have no centre to shift.

@@ -12,6 +12,7 @@ from bayesresid.inference.models.choice import model_of
 from bayesresid.inference.models.effect_priors import ODDS_SLOPE_SD, SHAPE_LIMIT_SD
 from bayesresid.inference.models.lifetime_prior import shared_prior
 from bayesresid.inference.models.smooth_hazard import TAIL_SD, OpenTailPrior
+from bayesresid.inference.overfit import is_biased
 from bayesresid.inference.prior import Prior
 from bayesresid.report.findings import Findings
 from bayesresid.report.words import family_names, listed
@@ -104,6 +105,12 @@ def sampling(found: Findings) -> Iterator[str]:
         yield (
             "The likelihood was summed by quadrature over the rows, with an error in its "
             f"logarithm of at most {max(error, 0.001):.1g} (SD over posterior draws)."
+        )
+    is_shifted = any(is_biased(each.spec) for each in found.result.fits.values())
+    if is_shifted and fit.kind != "mixture" and not fit.record.prior_only:
+        yield (
+            "With few events for each covariate, the baseline's scale and shape were corrected for "
+            "the first-order bias that the slopes leave under delayed entry."
         )
     if fit.cohort.is_survey:
         yield (
