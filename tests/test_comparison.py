@@ -21,7 +21,9 @@ def test_the_table_follows_from_the_pointwise_scores(fits):
     assert sorted(table.index) == sorted(rows)
     pointwise = np.array([rows[name].loo().elpd_i for name in table.index])
     np.testing.assert_allclose(table["elpd"], np.sort(pointwise.sum(1))[::-1])
-    np.testing.assert_allclose(table["dse"], np.sqrt(200) * (pointwise - pointwise[0]).std(1))
+    np.testing.assert_allclose(
+        table["dse"], np.sqrt(200) * (pointwise - pointwise[0]).std(1, ddof=1)
+    )
     assert table.loc["stack: weibull", "posterior_weight"] == stack.weights().iloc[1]["estimate"]
 
     rivals = table.drop("stack")
